@@ -1,0 +1,1 @@
+"""Simulated boards, devices, links and exercises."""

@@ -1,0 +1,1 @@
+"""Recognition of teams, activities and behaviours from position tracks."""

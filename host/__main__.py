@@ -1,0 +1,5 @@
+"""`python -m host` is the `teamcue` command."""
+
+from host.cli import main
+
+main()

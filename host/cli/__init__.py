@@ -1,0 +1,29 @@
+"""The `teamcue` command. Its modules import what is heavy inside each command, for a quick help."""
+
+import sys
+
+import typer
+
+from host.errors import InputError
+
+app = typer.Typer(
+    help="Recognise teams, activities, behaviours and plan progress from position tracks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _refuse(message: str) -> None:
+    print(f"teamcue: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,1 @@
+"""The engine that names teams and activities, and the training of its models."""

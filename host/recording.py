@@ -1,0 +1,78 @@
+"""Tracks and places in memory, whatever file they came from."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from host.arrays import Flags, Floats, Ints
+
+LABEL_COLUMNS = ("team", "activity", "behaviour")
+
+
+class Coded(NamedTuple):
+    """A column of text, as indices into its distinct values. -1 is an empty cell."""
+
+    codes: Ints
+    names: tuple[str, ...]
+
+    def text(self) -> NDArray[np.object_]:
+        return np.array([*self.names, ""], dtype=object)[self.codes]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Fixes in the user's order. Times and positions are finite.
+
+    Rows of one subject within one millisecond are copies of one fix.
+    """
+
+    name: str  # for messages
+    t: Floats  # seconds
+    subject: Coded
+    squads: tuple[str, ...]  # of each name in `subject`; "" for none
+    x: Floats  # metres
+    y: Floats
+    heading: Floats | None = None  # degrees counter-clockwise from +x; NaN where unknown
+    z: Floats | None = None
+    labels: dict[str, Coded] = field(default_factory=dict)
+    origin: tuple[float, float] | None = None  # latitude and longitude of (0, 0), if on Earth
+    stamps: NDArray[Any] | None = None  # the user's own times, where they are not `t`
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def __getitem__(self, rows: slice | Ints | Flags) -> "Recording":
+        def pick(column: Coded) -> Coded:
+            return Coded(column.codes[rows], column.names)
+
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        labels = {name: pick(column) for name, column in self.labels.items()}
+        return replace(self, subject=pick(self.subject), labels=labels, **arrays)
+
+    @property
+    def milliseconds(self) -> Ints:
+        return np.rint(self.t * 1000).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Landmark:
+    """A point, or an area with its centre. In the metres of its recording or site."""
+
+    x: float
+    y: float
+    outline: tuple[tuple[float, float], ...] = ()
+
+
+Landmarks = dict[str, Landmark]
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """What was recognised for each row of a recording, objects' rows left out."""
+
+    recording: Recording
+    labels: dict[str, Coded]  # those of LABEL_COLUMNS that the model knows
+    confidence: dict[str, Floats]
+    forced: Flags | None = None  # from the Viterbi decoder: committed at the cap on lag

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from host.cli import behaviours, demo, devices, files, recognition, site
 from host.errors import InputError
 
 app = typer.Typer(
@@ -13,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for commands in (demo, recognition, behaviours, files, site, devices):
+    app.add_typer(commands.app)
 
 
 def main() -> None:

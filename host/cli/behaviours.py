@@ -1,0 +1,5 @@
+"""Commands on behaviours: narrate."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The demo, and the debrief of a recording."""
+
+import typer
+
+app = typer.Typer()

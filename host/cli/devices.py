@@ -1,0 +1,5 @@
+"""Commands on boards: simulate and deploy."""
+
+import typer
+
+app = typer.Typer()

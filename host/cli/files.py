@@ -1,0 +1,5 @@
+"""Commands on files: convert."""
+
+import typer
+
+app = typer.Typer()

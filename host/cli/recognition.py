@@ -1,0 +1,5 @@
+"""Commands on recordings: train, recognise and evaluate."""
+
+import typer
+
+app = typer.Typer()

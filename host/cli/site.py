@@ -1,0 +1,5 @@
+"""Commands on a live site."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,40 @@
+"""Output files that appear whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from host.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Give a temporary file to write, which takes the place of `path` if all goes well.
+
+    Positions are private, so a new file is its owner's alone. An old one keeps its mode.
+    """
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{path} is a folder: give the name of a file to write")
+    is_stream = target.exists() and not target.is_file()  # such as /dev/stdout
+    if not is_stream:
+        target = target.resolve()
+    try:
+        scratch = tempfile.TemporaryDirectory(prefix=".", dir=None if is_stream else target.parent)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror} ({target.parent})") from error
+
+    with scratch as folder:
+        temporary = Path(folder, Path(path).name)
+        yield temporary
+        if is_stream:
+            with temporary.open("rb") as written, target.open("wb") as stream:
+                shutil.copyfileobj(written, stream)
+        else:
+            temporary.chmod(target.stat().st_mode if target.exists() else 0o600)
+            temporary.replace(target)

@@ -1,0 +1,142 @@
+"""Many interleaved streaming chains that share one transition.
+
+Rows come in blocks, in the order of their ticks. `chain` is each row's slot, and `fresh` marks the
+rows at which a slot starts a new chain. How rows are cut into blocks changes no bit of a result.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from host.arrays import Flags, Floats, Ints, Table, grown
+from host.chain import passes
+
+
+@dataclass(frozen=True)
+class Decoded(Table):
+    label: Ints
+    probabilities: Floats
+    forced: Flags  # committed at Viterbi's cap on lag, before the paths had merged
+
+
+class Filter:
+    """p(y_t | x_1..t): what can be said with no lag."""
+
+    kept = ("predicted",)
+
+    def __init__(self, transition: Floats, start: Floats) -> None:
+        self.transition, self.start = passes.potentials(transition), passes.potentials(start)
+        self.predicted: Floats = np.empty((0, len(start)))
+
+    def step(self, chain: Ints, fresh: Flags, scores: Floats) -> Floats:
+        return self.forward(chain, fresh, passes.evidence(scores)[0]).filtered
+
+    def forward(self, chain: Ints, fresh: Flags, factors: Floats) -> passes.Forward:
+        self.predicted = grown(self.predicted, chain.max(initial=-1) + 1, 1.0)
+        chain, fresh = np.ascontiguousarray(chain), np.ascontiguousarray(fresh)
+        return passes.forward(chain, fresh, factors, self.transition, self.start, self.predicted)
+
+
+class Backlog:
+    """Rows that were pushed and not yet pulled: `head` to `tail` of each column.
+
+    A row's number is its index plus `dropped`, so it lasts when the columns are compacted.
+    """
+
+    kept = ("columns", "dropped", "head", "tail")
+
+    def __init__(self, **columns: NDArray[Any]) -> None:
+        self.columns = columns
+        self.dropped = self.head = self.tail = 0
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.columns[name][self.head : self.tail]
+
+    @property
+    def first(self) -> int:
+        """The number of the oldest row."""
+        return self.dropped + self.head
+
+    def append(self, tick: Ints, **values: NDArray[Any]) -> None:
+        """Add rows. Columns that are not given are left for a kernel to fill."""
+        if self.tail + len(tick) > len(self.columns["tick"]):
+            self._make_room(len(tick))
+        for name, value in {"tick": tick, **values}.items():
+            self.columns[name][self.tail : self.tail + len(tick)] = value
+        self.tail += len(tick)
+
+    def _make_room(self, extra: int) -> None:
+        held = self.tail - self.head
+        for name, column in self.columns.items():
+            roomier = np.zeros((2 * held + extra, *column.shape[1:]), column.dtype)
+            roomier[:held] = self[name]
+            self.columns[name] = roomier
+        self.dropped, self.head, self.tail = self.first, 0, held
+
+
+class Decoder:
+    """Labels each row once `ahead` more ticks have passed; with None, at the end."""
+
+    kept: tuple[str, ...] = ("filter", "rows")
+
+    def __init__(
+        self, transition: Floats, start: Floats, ahead: int | None, **columns: NDArray[Any]
+    ) -> None:
+        self.ahead = ahead
+        self.filter = Filter(transition, start)
+        self.rows = Backlog(
+            tick=np.empty(0, np.int64), probabilities=np.empty((0, len(start))), **columns
+        )
+
+    def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
+        raise NotImplementedError
+
+    def pull(self, now: int | None) -> Decoded:
+        """The rows with tick <= now - ahead, in the order pushed; all rows if `now` is None.
+
+        Every row up to tick `now` must have been pushed.
+        """
+        due = len(self.rows["tick"])
+        if now is not None:
+            last = -np.inf if self.ahead is None else now - self.ahead
+            due = int(np.searchsorted(self.rows["tick"], last, "right")) if last > -np.inf else 0
+        self._settle(now)
+        return self._take(due)
+
+    def _settle(self, now: int | None) -> None:
+        """Finish the rows that are due although their chain has fallen silent."""
+        raise NotImplementedError
+
+    def _take(self, count: int) -> Decoded:
+        probabilities = self.rows["probabilities"][:count].copy()
+        self.rows.head += count
+        return Decoded(probabilities.argmax(1), probabilities, np.zeros(count, np.bool_))
+
+
+class Hindsight(Decoder):
+    """p(y_t | the whole chain), across its gaps. Memory grows with the rows."""
+
+    def __init__(self, transition: Floats, start: Floats) -> None:
+        chain, fresh = np.empty(0, np.int64), np.empty(0, np.bool_)
+        predicted = np.empty((0, len(start)))
+        super().__init__(transition, start, None, chain=chain, fresh=fresh, predicted=predicted)
+
+    def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
+        filtered, predicted, _ = self.filter.forward(chain, fresh, passes.evidence(scores)[0])
+        self.rows.append(
+            tick, chain=chain, fresh=fresh, probabilities=filtered, predicted=predicted
+        )
+
+    def _settle(self, now: int | None) -> None:
+        if now is not None:
+            return
+        chain, fresh, filtered = self.rows["chain"], self.rows["fresh"], self.rows["probabilities"]
+        order = np.argsort(chain, kind="stable")
+        ends = np.ones(len(chain), np.bool_)
+        ends[order[:-1]] = fresh[order[1:]] | (np.diff(chain[order]) != 0)
+        marginals = filtered * ends[:, None]
+        passed = passes.Forward(filtered, self.rows["predicted"], np.empty(0))
+        passes.backward(chain, fresh, passed, self.filter.transition, marginals)
+        filtered[:] = marginals

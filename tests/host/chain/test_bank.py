@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+
+from host import snapshot
+from host.chain.bank import Decoded, Filter, Hindsight
+from host.chain.viterbi import Viterbi
+from host.chain.window import FixedLag, Window
+from host.errors import InputError
+
+DECODERS = {
+    "no lag": lambda *model: FixedLag(*model, 0),
+    "lag": lambda *model: FixedLag(*model, 3),
+    "window": lambda *model: Window(*model, 2),
+    "hindsight": Hindsight,
+    "viterbi": lambda *model: Viterbi(*model, 2),
+    "uncapped viterbi": lambda *model: Viterbi(*model, None),
+}
+each_decoder = pytest.mark.parametrize("make", DECODERS.values(), ids=DECODERS)
+
+
+class Feed:
+    """Three slots whose chains skip ticks, and are replaced after at most `longest` rows."""
+
+    def __init__(self, seed, size=3, scale=1.0, ticks=30, longest=7):
+        rng = np.random.default_rng(seed)
+        steep = min(scale, 50)
+        self.model = rng.uniform(-2, 2, (size, size)) * steep, rng.uniform(-2, 2, size) * steep
+        self.tick, self.chain = np.nonzero(rng.random((ticks, 3)) < 0.85)
+        self.scores = rng.normal(size=(len(self.tick), size)) * scale
+        self.chains = []
+        for slot in range(3):
+            rows = np.flatnonzero(self.chain == slot)
+            cuts = np.cumsum(rng.integers(1, longest + 1, len(rows)))
+            self.chains += np.split(rows, cuts[cuts < len(rows)])
+        self.fresh = np.isin(np.arange(len(self.tick)), [rows[0] for rows in self.chains])
+
+    def push(self, decoder, rows):
+        decoder.push(self.chain[rows], self.tick[rows], self.fresh[rows], self.scores[rows])
+
+    def decode(self, decoder):
+        self.push(decoder, slice(None))
+        return decoder.pull(None)
+
+    def reach(self, rows, at, step, limit):
+        """How far a chain goes from a row in one direction, with no gap."""
+        end = at
+        while abs(end - at) < limit and 0 <= end + step < len(rows):
+            if self.tick[rows[end + step]] != self.tick[rows[end]] + step:
+                break
+            end += step
+        return end
+
+
+def assert_same(one, other):
+    for name in vars(one):
+        np.testing.assert_array_equal(getattr(one, name), getattr(other, name))
+
+
+@pytest.mark.parametrize(("size", "scale"), [(1, 1), (2, 1), (3, 1e-9), (3, 1), (3, 1000)])
+@pytest.mark.parametrize("ahead", [0, 1, 2, 3, 50])
+@pytest.mark.parametrize("kind", [FixedLag, Window])
+def test_windows_equal_enumeration(enumerated, kind, ahead, size, scale):
+    feed = Feed(ahead, size, scale)
+    found = feed.decode(kind(*feed.model, ahead)).probabilities
+    for rows in feed.chains:
+        for at, row in enumerate(rows):
+            low = feed.reach(rows, at, -1, ahead) if kind is Window else 0
+            seen = rows[low : feed.reach(rows, at, 1, ahead) + 1]
+            expected = enumerated(feed.scores[seen], *feed.model).marginals[at - low]
+            np.testing.assert_allclose(found[row], expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(("size", "scale"), [(1, 1), (2, 1), (3, 1), (3, 1000)])
+def test_hindsight_and_uncapped_viterbi_equal_enumeration(enumerated, size, scale):
+    feed = Feed(0, size, scale)
+    smoothed, best = feed.decode(Hindsight(*feed.model)), feed.decode(Viterbi(*feed.model, None))
+    assert not best.forced.any()
+    for rows in feed.chains:
+        paths = enumerated(feed.scores[rows], *feed.model)
+        np.testing.assert_allclose(smoothed.probabilities[rows], paths.marginals, atol=1e-10)
+        np.testing.assert_array_equal(best.label[rows], paths.best)
+
+
+@pytest.mark.parametrize("cap", [0, 1, 2, 3])
+def test_capped_viterbi_takes_the_best_path_that_keeps_its_word(enumerated, cap):
+    feed = Feed(cap, scale=0.5)
+    feed.model = 1.5 * np.eye(3) + feed.model[0] / 4, feed.model[1]
+    found = feed.decode(Viterbi(*feed.model, cap))
+    assert found.forced.any()
+    for rows in feed.chains:
+        for at, row in enumerate(rows):
+            seen = rows[feed.tick[rows] <= feed.tick[row] + cap]
+            paths = enumerated(feed.scores[seen], *feed.model)
+            kept = (paths.paths[:, :at] == found.label[rows[:at]]).all(1)
+            scores = np.where(kept, paths.scores, -np.inf)
+            assert found.label[row] == paths.paths[scores.argmax(), at]
+            if feed.tick[seen[-1]] == feed.tick[row] + cap:
+                ends = [np.where(paths.paths[:, -1] == end, scores, -np.inf) for end in range(3)]
+                roots = {paths.paths[end.argmax(), at] for end in ends}
+                assert found.forced[row] == (len(roots) > 1)
+
+
+@each_decoder
+@pytest.mark.parametrize("block", [1, 7])
+def test_blocks_and_snapshots_change_no_bit(make, block):
+    feed = Feed(3, ticks=200, longest=60)
+    decoder, parts = make(*feed.model), []
+    for low in range(0, 200, block):
+        now = min(low + block, 200) - 1
+        feed.push(decoder, (feed.tick >= low) & (feed.tick <= now))
+        parts.append(decoder.pull(now))
+        due = 0 if decoder.ahead is None else (feed.tick <= now - decoder.ahead).sum()
+        assert sum(map(len, parts)) == due
+        saved, decoder = snapshot.save(decoder), make(*feed.model)
+        snapshot.restore(decoder, saved)
+    assert_same(Decoded.join([*parts, decoder.pull(None)]), feed.decode(make(*feed.model)))
+
+
+@pytest.mark.parametrize("name", ["no lag", "lag", "window", "viterbi"])
+def test_no_row_depends_on_a_tick_past_its_lag(name):
+    feed = Feed(4, ticks=100, longest=60)
+    decoder = DECODERS[name](*feed.model)
+    one = feed.decode(decoder)
+    feed.scores[feed.tick > 50] *= -5
+    other = feed.decode(DECODERS[name](*feed.model))
+    settled = feed.tick <= 50 - decoder.ahead
+    assert_same(one[settled], other[settled])
+    assert (one.label != other.label).any()
+
+
+@each_decoder
+def test_a_nan_is_refused_and_leaves_the_decoder_as_it_was(make):
+    feed = Feed(5)
+    decoder = make(*feed.model)
+    feed.push(decoder, slice(20))
+    with pytest.raises(InputError, match="row 1 of the scores holds NaN"):
+        scores = np.array([[0, 0, 0], [0, np.nan, 0]])
+        decoder.push(np.arange(2), feed.tick[[20, 20]], np.zeros(2, bool), scores)
+    feed.push(decoder, slice(20, None))
+    assert_same(decoder.pull(None), feed.decode(make(*feed.model)))
+
+
+def test_the_filter_is_the_decoder_with_no_lag():
+    feed = Feed(6)
+    filtered = Filter(*feed.model).step(feed.chain, feed.fresh, feed.scores)
+    np.testing.assert_array_equal(filtered, feed.decode(FixedLag(*feed.model, 0)).probabilities)

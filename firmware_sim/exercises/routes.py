@@ -1,0 +1,59 @@
+"""Routes over the ground. A point is a complex number: metres east, plus metres north times j."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+
+from host.arrays import Floats
+
+Points = NDArray[np.complex128]
+
+
+def undulation(random: np.random.Generator, count: int, scale: float) -> Floats:
+    """Smooth noise of unit variance, which changes over about `scale` samples."""
+    margin = int(4 * scale) + 1
+    smooth: Floats = gaussian_filter1d(random.normal(size=count + 2 * margin), scale)
+    return smooth[margin:-margin] * float(np.sqrt(2 * np.sqrt(np.pi) * scale))
+
+
+def direction(offset: complex) -> complex:
+    return offset / abs(offset) if offset else 1 + 0j
+
+
+class Route:
+    """A line through corners, which goes straight on past both its ends."""
+
+    def __init__(self, corners: Sequence[complex] | Points) -> None:
+        self.corners = np.asarray(corners, np.complex128)
+        self.distances = np.concatenate(([0], np.cumsum(np.abs(np.diff(self.corners)))))
+        self.length = float(self.distances[-1])
+
+    def at(self, distance: Floats) -> Points:
+        first, last = self.corners[1] - self.corners[0], self.corners[-1] - self.corners[-2]
+        on_route: Points = np.interp(distance, self.distances, self.corners)
+        before, beyond = np.minimum(distance, 0), np.maximum(distance - self.length, 0)
+        on_route += before * direction(first) + beyond * direction(last)
+        return on_route
+
+    def heading(self, distance: Floats, reach: float) -> Points:
+        """Unit vectors along the route, as seen over `reach` metres either way."""
+        return np.exp(1j * np.angle(self.at(distance + reach) - self.at(distance - reach)))
+
+
+def trail(random: np.random.Generator, start: complex, end: complex, winding: float) -> Points:
+    """A way from one point to another that strays by about `winding` metres."""
+    share = np.linspace(0, 1, int(abs(end - start) / 4) + 2)
+    stray = winding * np.sin(np.pi * share) * undulation(random, len(share), random.uniform(4, 14))
+    way: Points = start + (end - start) * share + 1j * direction(end - start) * stray
+    return way
+
+
+def lawnmower(start: complex, lane: complex, lanes: int, shift: float) -> list[complex]:
+    """Up and down along `lane`, moving `shift` metres to its left at each turn."""
+    corners = []
+    for number in range(lanes):
+        near = start + number * shift * 1j * direction(lane)
+        corners += [near + lane, near] if number % 2 else [near, near + lane]
+    return corners

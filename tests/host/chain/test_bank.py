@@ -81,23 +81,34 @@ def test_hindsight_and_uncapped_viterbi_equal_enumeration(enumerated, size, scal
         np.testing.assert_array_equal(best.label[rows], paths.best)
 
 
-@pytest.mark.parametrize("cap", [0, 1, 2, 3])
-def test_capped_viterbi_takes_the_best_path_that_keeps_its_word(enumerated, cap):
-    feed = Feed(cap, scale=0.5)
+def capped_by_hand(ticks, scores, transition, start, cap):
+    """Keep every survivor whole, and force each row as it falls due."""
+    paths = [(start[j] + scores[0, j], [j]) for j in range(len(start))]
+    forced = []
+    for at, due in enumerate([*(ticks[1:] - 1), np.inf]):
+        while len(forced) <= at and ticks[len(forced)] + cap <= min(due, ticks[-1]):
+            row = len(forced)
+            agreeing = [path for path in paths if path[1][row] == max(paths)[1][row]]
+            forced.append(len(agreeing) < len(paths))
+            paths = agreeing
+        if at + 1 < len(ticks):
+            paths = [
+                max((total + transition[path[-1], j] + score, [*path, j]) for total, path in paths)
+                for j, score in enumerate(scores[at + 1])
+            ]
+    return max(paths)[1], forced
+
+
+@pytest.mark.parametrize("cap", [0, 1, 2, 5])
+def test_capped_viterbi_equals_keeping_whole_paths(cap):
+    feed = Feed(cap, scale=0.5, ticks=100, longest=40)
     feed.model = 1.5 * np.eye(3) + feed.model[0] / 4, feed.model[1]
     found = feed.decode(Viterbi(*feed.model, cap))
     assert found.forced.any()
     for rows in feed.chains:
-        for at, row in enumerate(rows):
-            seen = rows[feed.tick[rows] <= feed.tick[row] + cap]
-            paths = enumerated(feed.scores[seen], *feed.model)
-            kept = (paths.paths[:, :at] == found.label[rows[:at]]).all(1)
-            scores = np.where(kept, paths.scores, -np.inf)
-            assert found.label[row] == paths.paths[scores.argmax(), at]
-            if feed.tick[seen[-1]] == feed.tick[row] + cap:
-                ends = [np.where(paths.paths[:, -1] == end, scores, -np.inf) for end in range(3)]
-                roots = {paths.paths[end.argmax(), at] for end in ends}
-                assert found.forced[row] == (len(roots) > 1)
+        labels, forced = capped_by_hand(feed.tick[rows], feed.scores[rows], *feed.model, cap)
+        assert found.label[rows].tolist() == labels
+        assert found.forced[rows][: len(forced)].tolist() == forced
 
 
 @each_decoder

@@ -28,24 +28,29 @@ TICK_MASK = const(0x3FFFFFFF)
 MAX_SPEED = const(16000)  # so that a product of two velocities stays small
 MAX_WINDOW = const(30000)  # so that speed times time stays small
 _MAX_STEP = const(500000)  # so that a step times 1000, and its rounding, stay small
+_MAX_PAUSE = const(1 << 28)  # so that no age wraps
 
-# The state: four settings, the running values, then a ring of the latest fixes.
-_SPAN = const(0)
-_WINDOW = const(1)
-_GAP = const(2)
-_TOP_SPEED = const(3)
-_NEWEST = const(4)
-_ANCHOR = const(5)
-_OLDEST = const(6)
-_INTERVAL = const(7)
-_PATH = const(8)
-_ELAPSED = const(9)
-_RING = const(10)
-# A ring entry starts like a frame, with TIME, X, Y, VX and VY.
-_SPEED = const(5)
-_WEIGHT = const(6)
-_ENTRY = const(7)
-STATE_SIZE = const(_RING + 16 * _ENTRY)
+# The state starts with a ring of 16 marks: fixes far enough apart to cover the window at any rate.
+# A mark starts like a frame, with TIME, X, Y, VX and VY.
+_SPEED = const(5)  # UNKNOWN at the first fix of a track
+_ODOMETER = const(6)  # the sum of speed times time, which wraps like the ticks
+_MARK = const(8)
+_RING = const(127)
+# Then come the settings ...
+_SPAN = const(128)
+_WINDOW = const(129)
+_GAP = const(130)
+_TOP_SPEED = const(131)
+_SPACING = const(132)
+# ... three places in the ring ...
+_NEWEST = const(133)
+_ANCHOR = const(134)  # the latest mark that is a span old
+_OLDEST = const(135)  # the earliest mark in the window
+# ... and what is kept of the latest fix.
+_LAST_TIME = const(136)
+_LAST_INTERVAL = const(137)
+_LAST_ODOMETER = const(138)
+STATE_SIZE = const(139)
 
 
 def start(state: "Ints", span: int, window: int, gap: int, top_speed: int) -> None:
@@ -58,96 +63,103 @@ def start(state: "Ints", span: int, window: int, gap: int, top_speed: int) -> No
     state[_WINDOW] = min(window, MAX_WINDOW)
     state[_GAP] = gap
     state[_TOP_SPEED] = min(top_speed, MAX_SPEED)
-    state[_NEWEST] = state[_INTERVAL] = 0
+    state[_SPACING] = max(span, min(window, MAX_WINDOW)) // 14 + 1
+    state[_LAST_TIME] = UNKNOWN
+    state[_LAST_INTERVAL] = state[_LAST_ODOMETER] = 0
 
 
 def step(state: "Ints", cues: "Ints", time: int, x: int, y: int, facing: int) -> bool:
     """Fill `cues` for a fix. False means that its time repeats the last, and nothing changed."""
-    newest = state[_NEWEST]
-    entry = anchor = _RING
-    vx = vy = speed = interval = elapsed = 0
-    moving = False
-    if newest:
-        interval = (time - state[newest]) & TICK_MASK
-        if interval == 0:
-            return False
-        entry = _after(newest)
-        anchor = state[_ANCHOR]
-        while anchor != newest and (
-            anchor == entry or (time - state[_after(anchor)]) & TICK_MASK >= state[_SPAN]
-        ):
-            anchor = _after(anchor)
-        elapsed = (time - state[anchor]) & TICK_MASK
-        dx = x - state[anchor + X]
-        dy = y - state[anchor + Y]
-        paused = interval > state[_GAP] and interval // 3 > state[_INTERVAL]
-        state[_INTERVAL] = interval
-        if not paused and -_MAX_STEP < dx < _MAX_STEP and -_MAX_STEP < dy < _MAX_STEP:
-            vx = _a_second(dx, elapsed)
-            vy = _a_second(dy, elapsed)
-            if -MAX_SPEED < vx < MAX_SPEED and -MAX_SPEED < vy < MAX_SPEED:
-                speed = _length(vx, vy)
-                moving = speed <= state[_TOP_SPEED]
-
-    cues[ACCELERATION] = cues[TURN] = 0
-    if moving:
-        if state[anchor + _WEIGHT]:  # the first fix of a track has no velocity to compare with
-            cues[ACCELERATION] = _a_second(speed - state[anchor + _SPEED], elapsed)
-            if speed:
-                left = state[anchor + VX] * vy - state[anchor + VY] * vx
-                cues[TURN] = _a_second((left + (speed >> 1)) // speed, elapsed)
-        cues[PACE] = _pace(state, entry, speed, min(interval, state[_WINDOW]))
-    else:
-        vx = vy = 0
-        anchor = state[_OLDEST] = entry
-        state[_PATH] = state[_ELAPSED] = state[entry + _SPEED] = state[entry + _WEIGHT] = 0
-        cues[PACE] = UNKNOWN
-
-    state[_NEWEST] = entry
-    state[_ANCHOR] = anchor
-    cues[TIME] = state[entry] = time
-    cues[X] = state[entry + X] = x
-    cues[Y] = state[entry + Y] = y
-    cues[VX] = state[entry + VX] = vx
-    cues[VY] = state[entry + VY] = vy
+    last = state[_LAST_TIME]
+    if time == last:
+        return False
+    cues[TIME] = state[_LAST_TIME] = time
+    cues[X] = x
+    cues[Y] = y
     cues[FACING] = facing
+
+    speed = UNKNOWN
+    if last != UNKNOWN:
+        interval = (time - last) & TICK_MASK
+        steady = interval <= state[_GAP] or interval // 3 <= state[_LAST_INTERVAL]
+        state[_LAST_INTERVAL] = interval
+        if steady and interval < _MAX_PAUSE:
+            speed = _motion(state, cues, time)
+            if speed != UNKNOWN:
+                cues[PACE] = _pace(state, time, speed, interval)
+
+    if speed == UNKNOWN:
+        cues[VX] = cues[VY] = cues[ACCELERATION] = cues[TURN] = 0
+        cues[PACE] = UNKNOWN
+        mark = state[_ANCHOR] = state[_OLDEST] = 0
+    elif (time - state[state[_NEWEST]]) & TICK_MASK >= state[_SPACING]:
+        mark = (state[_NEWEST] + _MARK) & _RING
+    else:
+        return True
+    state[_NEWEST] = mark
+    state[mark] = time
+    state[mark + X] = x
+    state[mark + Y] = y
+    state[mark + VX] = cues[VX]
+    state[mark + VY] = cues[VY]
+    state[mark + _SPEED] = speed
+    state[mark + _ODOMETER] = state[_LAST_ODOMETER]
     return True
 
 
-def _pace(state: "Ints", entry: int, speed: int, weight: int) -> int:
-    """Add a step to the running sums, drop those that left the window, and give their mean."""
-    path = state[_PATH] + speed * weight
-    elapsed = state[_ELAPSED] + weight
+def _motion(state: "Ints", cues: "Ints", time: int) -> int:
+    """Fill in the velocity and the accelerations, and give the speed, or UNKNOWN for a jump."""
+    anchor = state[_ANCHOR]
+    while anchor != state[_NEWEST]:
+        after = (anchor + _MARK) & _RING
+        if (time - state[after]) & TICK_MASK < state[_SPAN]:
+            break
+        anchor = after
+    state[_ANCHOR] = anchor
+
+    dx = cues[X] - state[anchor + X]
+    dy = cues[Y] - state[anchor + Y]
+    if not (-_MAX_STEP < dx < _MAX_STEP and -_MAX_STEP < dy < _MAX_STEP):
+        return UNKNOWN
+    elapsed = (time - state[anchor]) & TICK_MASK
+    half = elapsed >> 1  # added before each division, to round it
+    cues[VX] = vx = (dx * 1000 + half) // elapsed
+    cues[VY] = vy = (dy * 1000 + half) // elapsed
+    speed = _length(-vx if vx < 0 else vx, -vy if vy < 0 else vy)
+    if speed > state[_TOP_SPEED]:
+        return UNKNOWN
+
+    before = state[anchor + _SPEED]
+    left = state[anchor + VX] * vy - state[anchor + VY] * vx
+    cues[ACCELERATION] = 0 if before == UNKNOWN else ((speed - before) * 1000 + half) // elapsed
+    cues[TURN] = ((left + (speed >> 1)) // speed * 1000 + half) // elapsed if left else 0
+    return speed
+
+
+def _pace(state: "Ints", time: int, speed: int, interval: int) -> int:
+    """Run the odometer on, and give the mean speed since the earliest mark in the window."""
+    window = state[_WINDOW]
+    path = speed * (interval if interval < window else window)
+    odometer = state[_LAST_ODOMETER] = (state[_LAST_ODOMETER] - TICK_MASK - 1 + path) & TICK_MASK
     oldest = state[_OLDEST]
-    full = oldest == entry
-    while full or (oldest != entry and elapsed > state[_WINDOW]):
-        path -= state[oldest + _SPEED] * state[oldest + _WEIGHT]
-        elapsed -= state[oldest + _WEIGHT]
-        oldest = _after(oldest)
-        full = False
-    state[entry + _SPEED] = speed
-    state[entry + _WEIGHT] = weight
+    elapsed = (time - state[oldest]) & TICK_MASK
+    while elapsed > window and oldest != state[_NEWEST]:
+        oldest = (oldest + _MARK) & _RING
+        elapsed = (time - state[oldest]) & TICK_MASK
     state[_OLDEST] = oldest
-    state[_PATH] = path
-    state[_ELAPSED] = elapsed
-    return (path + (elapsed >> 1)) // elapsed
-
-
-def _after(entry: int) -> int:
-    return entry + _ENTRY if entry < STATE_SIZE - _ENTRY else _RING
-
-
-def _a_second(change: int, elapsed: int) -> int:
-    return (change * 1000 + (elapsed >> 1)) // elapsed
+    if elapsed > window:
+        return speed
+    return (((odometer - state[oldest + _ODOMETER]) & TICK_MASK) + (elapsed >> 1)) // elapsed
 
 
 def _length(x: int, y: int) -> int:
-    """The length of a vector to within one unit, by Newton's method from a close guess."""
+    """The length of a vector with no negative part, to one unit, by Newton's method.
+
+    Past MAX_SPEED it is only an upper bound.
+    """
+    if x > MAX_SPEED or y > MAX_SPEED or not (x and y):
+        return x + y
     square = x * x + y * y
-    if square == 0:
-        return 0
-    x = abs(x)
-    y = abs(y)
     root = x + (y >> 1) if x > y else y + (x >> 1)
     root = (root + square // root) >> 1
     return (root + square // root + 1) >> 1

@@ -1,1 +1,26 @@
-"""Reading and writing users' files."""
+"""Reading and writing users' files. Each format's library is imported when it is needed."""
+
+from host.formats.landmarks import read_landmarks
+from host.formats.output import check_output
+from host.formats.reading import Reading
+from host.formats.recordings import Source, read_recording
+from host.formats.writers import (
+    labels_frame,
+    write_episodes,
+    write_events,
+    write_labels,
+    write_recording,
+)
+
+__all__ = [
+    "Reading",
+    "Source",
+    "check_output",
+    "labels_frame",
+    "read_landmarks",
+    "read_recording",
+    "write_episodes",
+    "write_events",
+    "write_labels",
+    "write_recording",
+]

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,15 +12,25 @@ from host.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any long work, a place that cannot be written or that holds an input."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{path} is a folder: give the name of a file to write")
+    if not target.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {target.parent}")
+    if target.exists() and any(Path(p).exists() and target.samefile(p) for p in inputs):
+        raise InputError(f"{path} is also an input, which would be lost: write to another file")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a temporary file to write, which takes the place of `path` if all goes well.
 
     Positions are private, so a new file is its owner's alone. An old one keeps its mode.
     """
+    check_output(path)
     target = Path(path)
-    if target.is_dir():
-        raise InputError(f"{path} is a folder: give the name of a file to write")
     is_stream = target.exists() and not target.is_file()  # such as /dev/stdout
     if not is_stream:
         target = target.resolve()

@@ -5,7 +5,7 @@ the poles, and stretches distances by 0.006% at 100 km from the origin.
 """
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from host.arrays import Floats
 
@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 
 Origin = tuple[float, float]  # latitude, longitude
 Values = TypeVar("Values", float, Floats)
+
+
+class FirstFix(NamedTuple):
+    """An origin that nobody chose, so that nothing else can have been measured from it."""
+
+    lat: float
+    lon: float
 
 
 def to_metres(lat: Values, lon: Values, origin: Origin) -> tuple[Values, Values]:

@@ -1,6 +1,7 @@
 """Users' files as bytes and text, and their names as they are meant."""
 
 import gzip
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from pathlib import Path
 from host.errors import InputError
 
 MAX_DOCUMENT_BYTES = 16_000_000
+FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)[-+=@\t\r]")
 
 
 def is_gzip(path: Path) -> bool:
@@ -51,3 +53,17 @@ def read_document(path: Path) -> str:
 def tidy(name: str) -> str:
     """One spelling for names that look the same: no padding, and composed accents."""
     return unicodedata.normalize("NFC", name.strip())
+
+
+def guard(name: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula. `-3` is no formula."""
+    return f"'{name}" if FORMULA.match(name) else name
+
+
+def unguard(name: str) -> str:
+    return name[1:] if name.startswith("'") and FORMULA.match(name) else name
+
+
+def stem(path: Path) -> str:
+    """The name of the subject that a file is about: `ann` for `walks/ann.gpx.gz`."""
+    return tidy(Path(re.sub(r"(?i)\.gz$", "", path.name)).stem)

@@ -1,0 +1,33 @@
+"""The DuckDB connection through which tables are read and written."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+@contextmanager
+def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
+    """An empty database, and a private folder into which it spills what memory should not hold."""
+    import duckdb
+
+    with tempfile.TemporaryDirectory(prefix="teamcue-") as folder:
+        settings = {
+            "temp_directory": folder,
+            "memory_limit": "400MB",
+            "threads": min(4, os.cpu_count() or 1),  # each needs its share of the memory
+            "autoinstall_known_extensions": False,
+        }
+        with duckdb.connect(config=settings) as connection:  # type: ignore[arg-type]
+            connection.execute("set enable_progress_bar = false")
+            yield connection, Path(folder)
+
+
+def quoted(name: str) -> str:
+    """A column's name in SQL."""
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,159 @@
+"""Several parts become one recording, in metres, with no subject in two places at once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from host.arrays import Flags, Floats, Ints
+from host.errors import InputError
+from host.formats.projection import FirstFix, Origin, to_metres
+from host.formats.reading import Part, note
+from host.recording import LABEL_COLUMNS, Coded, Recording
+
+
+def join(parts: Sequence[Part], origin: Origin | None) -> Recording:
+    if origin is None and len({part.in_degrees for part in parts}) > 1:
+        example = {part.in_degrees: part.fixes.name for part in parts}
+        raise InputError(
+            f"{example[True]} is in degrees but {example[False]} in metres: "
+            "say where x = y = 0 lies with --origin LAT,LON"
+        )
+    if not any(part.in_degrees for part in parts):
+        origin = None
+    elif origin is None:
+        origin = _first_fix(parts)
+    pieces = [_projected(p.fixes, origin) if origin and p.in_degrees else p.fixes for p in parts]
+    recording = pieces[0] if len(pieces) == 1 else _stacked(pieces)
+    return _pruned(replace(_settled(recording, parts), origin=origin))
+
+
+def _first_fix(parts: Sequence[Part]) -> FirstFix:
+    """An origin that neither the order of the rows nor cutting the recording short can move."""
+    _, lat, lon = min(
+        (part.fixes.t[row], part.fixes.y[row], part.fixes.x[row])
+        for part in parts
+        for row in np.flatnonzero(part.fixes.t == part.fixes.t.min())
+    )
+    return FirstFix(float(lat), float(lon - 360 if lon > 180 else lon))
+
+
+def _projected(fixes: Recording, origin: Origin) -> Recording:
+    x, y = to_metres(fixes.y, fixes.x, origin)
+    if not np.isfinite(x + y).all():
+        raise InputError(f"{fixes.name} has a position on the far side of the Earth from the rest")
+    return replace(fixes, x=x, y=y)
+
+
+def _stacked(pieces: Sequence[Recording]) -> Recording:
+    def measure(field: str) -> Floats | None:
+        columns = [getattr(piece, field) for piece in pieces]
+        if all(column is None for column in columns):
+            return None
+        filled = zip(columns, pieces, strict=True)
+        return np.concatenate([np.full(len(p), np.nan) if c is None else c for c, p in filled])
+
+    def label(column: str) -> Coded:
+        return _stacked_names(
+            [p.labels.get(column, Coded(np.full(len(p), -1), ())) for p in pieces]
+        )
+
+    subject = _stacked_names([piece.subject for piece in pieces])
+    return Recording(
+        name=", ".join(p.name for p in pieces[:3]) + (" and others" if pieces[3:] else ""),
+        t=np.concatenate([piece.t for piece in pieces]),
+        subject=subject,
+        squads=_squads(pieces, subject.names),
+        x=np.concatenate([piece.x for piece in pieces]),
+        y=np.concatenate([piece.y for piece in pieces]),
+        heading=measure("heading"),
+        z=measure("z"),
+        labels={c: label(c) for c in LABEL_COLUMNS if any(c in p.labels for p in pieces)},
+        stamps=_stamps(pieces),
+    )
+
+
+def _stacked_names(columns: Sequence[Coded]) -> Coded:
+    code_of: dict[str, int] = {}
+    codes = [
+        np.array([*(code_of.setdefault(name, len(code_of)) for name in names), -1])[old]
+        for old, names in columns
+    ]
+    return Coded(np.concatenate(codes), tuple(code_of))
+
+
+def _squads(pieces: Sequence[Recording], subjects: Sequence[str]) -> tuple[str, ...]:
+    squad_of: dict[str, str] = {}
+    for piece in pieces:
+        for name, squad in zip(piece.subject.names, piece.squads, strict=True):
+            if squad and squad_of.setdefault(name, squad) != squad:
+                raise InputError(
+                    f"{piece.name}: {name!r} is in squad {squad!r}, "
+                    f"but in {squad_of[name]!r} in an earlier file"
+                )
+    return tuple(squad_of.get(name, "") for name in subjects)
+
+
+def _stamps(pieces: Sequence[Recording]) -> NDArray[Any] | None:
+    """Each file's own times. Where dates meet numbers, all are text."""
+    if all(piece.stamps is None for piece in pieces):
+        return None
+    stamps = [piece.t if piece.stamps is None else piece.stamps for piece in pieces]
+    kinds = {column.dtype.kind for column in stamps}
+    if len(kinds) > 1 and kinds != {"i", "f"}:
+        stamps = [column.astype(np.bytes_) for column in stamps]
+    return np.concatenate(stamps)
+
+
+def _settled(recording: Recording, parts: Sequence[Part]) -> Recording:
+    """Refuse a table's rows that contradict each other, and thin out a log's."""
+    ms = recording.milliseconds
+    order = np.lexsort((ms, recording.subject.codes))
+    repeats = _same_as_previous(ms, order) & _same_as_previous(recording.subject.codes, order)
+    later = np.flatnonzero(repeats)
+    if not len(later):
+        return recording
+    first, second = order[later - 1], order[later]
+    moved = (recording.x[first] != recording.x[second]) | (
+        recording.y[first] != recording.y[second]
+    )
+    starts = np.cumsum([0, *(len(part.fixes) for part in parts)])
+    in_table = np.repeat([part.place is not None for part in parts], np.diff(starts))
+    for clash in np.flatnonzero(moved & in_table[second])[:1]:
+        _refuse(parts, starts, int(first[clash]), int(second[clash]))
+
+    if moved.any():
+        note(f"{recording.name}: left out {moved.sum():,} fixes that repeat an earlier fix's time")
+    keep = np.ones(len(recording), bool)
+    keep[second[~in_table[second]]] = False
+    return recording if keep.all() else recording[keep]
+
+
+def _same_as_previous(values: Ints, order: Ints) -> Flags:
+    ordered = values[order]
+    return np.concatenate(([False], ordered[1:] == ordered[:-1]))
+
+
+def _refuse(parts: Sequence[Part], starts: Ints, *rows: int) -> None:
+    places = []
+    for row in rows:
+        index = int(starts.searchsorted(row, "right")) - 1
+        part, within = parts[index], row - int(starts[index])
+        places.append(f"{part.fixes.name}, {part.place(within)}" if part.place else part.fixes.name)
+    who = part.fixes.subject.names[part.fixes.subject.codes[within]]
+    second = places[1].removeprefix(f"{part.fixes.name}, ") if len(parts) == 1 else places[1]
+    advice = part.advice or "Remove one row, or give times to the millisecond"
+    raise InputError(f"{places[0]} and {second}: {who!r} is in two places at one time. {advice}")
+
+
+def _pruned(recording: Recording) -> Recording:
+    """Without the subjects that had only failed fixes."""
+    codes, names = recording.subject
+    used = np.bincount(codes, minlength=len(names)) > 0
+    if used.all():
+        return recording
+    subject = Coded((used.cumsum() - 1)[codes], tuple(compress(names, used)))
+    return replace(recording, subject=subject, squads=tuple(compress(recording.squads, used)))

@@ -1,0 +1,58 @@
+"""What a user can say about a recording, and what a reader gives back."""
+
+import logging
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from host.errors import InputError
+from host.recording import LABEL_COLUMNS, Recording
+
+ROLES = ("t", "date", "frame", "subject", "squad", "x", "y", "z", "lat", "lon", "heading")
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048, "yd": 0.9144}
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
+
+note = logging.getLogger("teamcue").warning
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a recording, where the file does not say."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # role -> the table's name for it
+    unit: str | None = None  # of x, y and z: one of METRES
+    time_unit: str | None = None  # one of SECONDS
+    rate: float | None = None  # frames a second, where time is a frame number
+    dates: str | None = None  # a strptime format, such as %d/%m/%Y %H:%M:%S
+    zone: str = "UTC"  # of dates that name none
+    origin: tuple[float, float] | None = None  # latitude and longitude of x = y = 0
+    topics: Sequence[str] = ()  # of a ROS bag
+
+    def __post_init__(self) -> None:
+        for role in self.columns:
+            _one_of("a column's role", role, ROLES + LABEL_COLUMNS)
+        _one_of("the unit", self.unit, tuple(METRES))
+        _one_of("the unit of time", self.time_unit, tuple(SECONDS))
+        if self.rate is not None and not 0 < self.rate < math.inf:
+            raise InputError(f"the rate must be above 0 frames a second, not {self.rate}")
+        if self.rate and self.time_unit:
+            raise InputError("give a rate or a unit of time, not both")
+        if self.origin and not (abs(self.origin[0]) <= 90 and abs(self.origin[1]) <= 180):
+            raise InputError(f"the origin {self.origin} is not a latitude and longitude")
+
+
+def _one_of(what: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Part:
+    """The fixes of one source, before they are projected and joined with the others."""
+
+    fixes: Recording
+    in_degrees: bool  # x is the longitude and y the latitude
+    # Where a row stands in a table, for messages. A device's log has none: nobody can be asked to
+    # mend it, so of its fixes that contradict each other the first is kept.
+    place: Callable[[int], str] | None = None
+    advice: str = ""  # added to the message on rows that contradict each other

@@ -1,0 +1,107 @@
+"""A table's cells, staged in DuckDB, as columns of numbers and names.
+
+The staged table is called `cells`, and each of its columns is named after its role.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+from numpy.typing import NDArray
+
+from host.arrays import Flags, Floats
+from host.errors import InputError
+from host.formats.tables.header import Header
+from host.formats.text import tidy, unguard
+from host.recording import Coded
+
+EMPTY = "('', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', '\\n')"  # where a number should be
+WITH_THOUSANDS = r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*"
+
+
+@dataclass(frozen=True)
+class Cells:
+    name: str
+    database: DuckDBPyConnection
+    header: Header
+    place: Callable[[int], str]  # of a staged row in the user's file, such as "line 7"
+    commas_are_decimal: bool = False  # for certain, as between semicolons
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.header.columns
+
+    def type(self, role: str) -> str:
+        return str(self.database.sql(f"select {role} from cells").types[0])
+
+    def fetch(self, expression: str, *values: object) -> NDArray[Any]:
+        """An expression that is never null, for each row."""
+        query = f"select {expression} as result from cells"
+        return np.asarray(self.database.execute(query, values).fetchnumpy()["result"])
+
+    def first(self, expression: str, condition: str) -> Any:
+        """The expression in the first row that meets the condition, or None."""
+        query = f"select {expression} from cells where {condition} limit 1"
+        row = self.database.execute(query).fetchone()
+        return row[0] if row else None
+
+    def refuse(self, role: str, row: int, cause: str) -> NoReturn:
+        value = self.first(f"{role}::varchar", f"rowid = {row}")
+        cell = f"{self.header.columns[role].name} is {f'{value!r:.60}' if value else 'empty'}"
+        raise InputError(f"{self.name}, {self.place(row)}: {cell}{cause}")
+
+    def require(self, role: str, wrong: Flags, cause: str) -> None:
+        if wrong.any():
+            self.refuse(role, int(wrong.argmax()), cause)
+
+    def numbers(self, role: str) -> Floats:
+        """A column of finite numbers, with NaN for an empty cell."""
+        # Through text, a float32 0.1 stays 0.1.
+        cell = f"{role}::varchar" if self.type(role) == "FLOAT" else role
+        values = self._cast(role, cell)
+        if np.isinf(values).any() and self._has_decimal_commas(role):
+            values = self._cast(role, f"replace({role}::varchar, ',', '.')")
+        self.require(role, np.isinf(values), ", which is not a finite number")
+        return values
+
+    def _cast(self, role: str, cell: str) -> Floats:
+        """Infinity marks what is neither a number nor empty."""
+        otherwise = f"if({is_empty(role)}, 'nan'::double, 'inf'::double)"
+        return self.fetch(f"coalesce(try_cast({cell} as double), {otherwise})")
+
+    def _has_decimal_commas(self, role: str) -> bool:
+        text = f"{role}::varchar"
+        comma = self.first("rowid", f"contains({text}, ',')")
+        if comma is None:
+            return False
+        if self.first("rowid", f"contains({text}, '.')") is not None:
+            self.refuse(role, comma, ": the column mixes commas and points. Use a point alone")
+        plainly = f"contains({text}, ',') and not regexp_full_match({text}, '{WITH_THOUSANDS}')"
+        if not self.commas_are_decimal and self.first("rowid", plainly) is None:
+            self.refuse(role, comma, ": its comma could mark decimals or thousands. Use a point")
+        return True
+
+    def names(self, role: str) -> Coded:
+        """A column of text, its values in order of appearance."""
+        text = f"coalesce({role}::varchar, '')"
+        spellings = self.database.execute(
+            f"select {text}, hash({text}) from cells group by all order by min(rowid)"
+        ).fetchall()
+        is_float = self.type(role) in ("DOUBLE", "FLOAT")  # pandas' integers, if any is missing
+        empty = ("",) if role == "subject" else ("", "NA")  # as R writes it
+        code_of: dict[str, int] = {}
+        codes = []
+        for spelling, _ in spellings:
+            name = re.sub(r"\.0$|^-?nan$", "", spelling) if is_float else unguard(tidy(spelling))
+            codes.append(-1 if name in empty else code_of.setdefault(name, len(code_of)))
+
+        hashes = np.array([number for _, number in spellings], np.uint64)
+        order = hashes.argsort()
+        ranks = hashes[order].searchsorted(self.fetch(f"hash({text})"))
+        return Coded(np.array(codes, np.int64)[order][ranks], tuple(code_of))
+
+
+def is_empty(role: str) -> str:
+    return f"({role} is null or lower(trim({role}::varchar)) in {EMPTY})"

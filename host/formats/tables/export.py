@@ -1,0 +1,101 @@
+"""Columns of arrays, written as CSV, TSV, Parquet or GeoJSON."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from host.errors import InputError
+from host.formats.database import database, quoted
+from host.formats.output import replacing
+from host.formats.text import guard
+from host.recording import Coded
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Columns = dict[str, NDArray[Any] | Coded]
+
+ROWS_AT_ONCE = 250_000
+NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".gpx", ".nmea", ".mcap", ".db3", ".rcg", ".kml", ".json")
+
+
+def is_geojson(path: Path) -> bool:
+    return path.suffix.lower() == ".geojson"
+
+
+def write_table(columns: Columns, path: Path) -> None:
+    import duckdb
+
+    if path.suffix.lower() in NOT_WRITTEN:
+        raise InputError(f"cannot write {path}: end its name in .csv, .tsv, .parquet or .geojson")
+    if is_geojson(path) and "lat" not in columns:
+        raise InputError(
+            f"cannot write {path}: GeoJSON needs positions in degrees. "
+            "For a recording in metres, say where x = y = 0 lies with --origin LAT,LON"
+        )
+    is_text = path.suffix.lower() not in (".parquet", ".geojson")
+    with replacing(path) as temporary, database() as (connection, _):
+        query = _select(connection, columns, guarded=is_text)
+        try:
+            if is_geojson(path):
+                _write_geojson(connection, query, list(columns), temporary)
+            else:
+                options = _text_options(path) if is_text else "format parquet"
+                connection.execute(f"copy ({query}) to ? ({options})", [str(temporary)])
+        except duckdb.IOException as error:
+            raise InputError(f"cannot write {path}: {error}") from error
+
+
+def _text_options(path: Path) -> str:
+    name = path.name.lower()
+    delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+    compression = "gzip" if name.endswith(".gz") else "none"
+    return f"format csv, header, delimiter '{delimiter}', compression '{compression}'"
+
+
+def _select(connection: "DuckDBPyConnection", columns: Columns, guarded: bool) -> str:
+    """A query for the columns. DuckDB reads the arrays in place, and looks names up itself."""
+    arrays, outputs, tables = {}, [], ["arrays"]
+    for number, (name, column) in enumerate(columns.items()):
+        key = cell = f"c{number}"
+        if isinstance(column, Coded):
+            arrays[key] = column.codes
+            names = [guard(text) if guarded else text for text in column.names]
+            connection.execute(f"set variable {key} = ?::varchar[]", [["", *names]])
+            cell = f"nullif(getvariable('{key}')[{key} + 2], '')"
+        elif column.dtype.kind == "S":
+            tables.append(_stage_text(connection, key, column))
+        else:
+            arrays[key] = column
+        outputs.append(f"{cell} as {quoted(name)}")
+    connection.register("arrays", {key: np.ascontiguousarray(a) for key, a in arrays.items()})
+    return f"select {', '.join(outputs)} from {' positional join '.join(tables)}"
+
+
+def _stage_text(connection: "DuckDBPyConnection", key: str, texts: NDArray[Any]) -> str:
+    """DuckDB cannot read fixed-width bytes, so each block goes over as one long text."""
+    connection.execute(f"create table texts_{key} ({key} varchar)")
+    for start in range(0, len(texts), ROWS_AT_ONCE):
+        block = b"\n".join(texts[start : start + ROWS_AT_ONCE].tolist()).decode()
+        connection.execute(f"insert into texts_{key} select unnest(split(?, chr(10)))", [block])
+    return f"texts_{key}"
+
+
+def _write_geojson(
+    connection: "DuckDBPyConnection", query: str, names: list[str], path: Path
+) -> None:
+    """A point for each row."""
+    properties = ", ".join(f"{quoted(n)}: {quoted(n)}" for n in names if n not in ("lat", "lon"))
+    features = connection.execute(
+        f"""select to_json({{type: 'Feature', geometry: {{type: 'Point', coordinates: [lon, lat]}},
+            properties: {{{properties}}}}}) from ({query})"""
+    )
+    with path.open("w", encoding="utf-8") as file:
+        file.write('{"type":"FeatureCollection","features":[')
+        separator = "\n"
+        while block := features.fetchmany(ROWS_AT_ONCE):
+            file.write(separator + ",\n".join(feature for (feature,) in block))
+            separator = ",\n"
+        file.write("\n]}\n")

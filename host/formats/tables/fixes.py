@@ -1,0 +1,101 @@
+"""From a table's cells to its fixes."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from host.arrays import Flags, Floats
+from host.errors import InputError
+from host.formats.reading import METRES, Part, Reading, note
+from host.formats.tables.cells import Cells
+from host.formats.tables.times import read_times, time_role
+from host.formats.text import stem
+from host.recording import LABEL_COLUMNS, Coded, Recording
+
+MAX_METRES = 1e8
+MAX_SECONDS = 1e11
+
+
+def read_fixes(cells: Cells, reading: Reading) -> Part:
+    """Rows without a position are failed fixes, and are left out. All others must be whole."""
+    x, y, located = _positions(cells, reading)
+    times = read_times(cells, reading)
+    cells.require(time_role(cells), located & np.isnan(times.seconds), ", but there is a position")
+    cells.require(time_role(cells), np.abs(times.seconds) > MAX_SECONDS, ", too large for a time")
+
+    advice = ""
+    if "subject" in cells:
+        subject = cells.names("subject")
+        cells.require("subject", located & (subject.codes < 0), ", but there is a position")
+    else:
+        subject = Coded(np.zeros(len(x), np.int64), (stem(Path(cells.name)),))
+        advice = "No column is called subject: name it with --column subject=NAME"
+
+    fixes = Recording(cells.name, times.seconds, subject, _squads(cells, subject), x, y)
+    fixes = replace(
+        fixes,
+        heading=_measure(cells, "heading"),
+        z=_measure(cells, "z", reading.unit),
+        labels={role: cells.names(role) for role in LABEL_COLUMNS if role in cells},
+        stamps=times.stamps,
+    )
+    place = cells.place
+    if not located.all():
+        if failed := np.count_nonzero(~located & ~np.isnan(times.seconds)):
+            note(f"{cells.name}: left out {failed:,} rows that have no position")
+        rows = np.flatnonzero(located)
+        fixes, place = fixes[rows], lambda row: cells.place(int(rows[row]))
+    return Part(fixes, cells.header.in_degrees, None if cells.header.is_movebank else place, advice)
+
+
+def _positions(cells: Cells, reading: Reading) -> tuple[Floats, Floats, Flags]:
+    if cells.header.in_degrees:
+        roles = "lon", "lat"
+        x, y = map(cells.numbers, roles)
+        cells.require("lat", np.abs(y) > 90, ", but a latitude lies between -90 and 90")
+        cells.require("lon", np.abs(x) > 360, ", but a longitude lies between -180 and 360")
+        failed = (x == 0) & (y == 0)  # what receivers report before they lock on
+    else:
+        roles = "x", "y"
+        x, y = (_scaled(cells, role, reading.unit) for role in roles)
+        for role, values in zip(roles, (x, y), strict=True):
+            cells.require(role, np.abs(values) > MAX_METRES, ", which is beyond any site")
+        failed = np.zeros(len(x), bool)
+    cells.require(roles[0], np.isnan(x) & ~np.isnan(y), ", so the position is only half there")
+    cells.require(roles[1], np.isnan(y) & ~np.isnan(x), ", so the position is only half there")
+    return x, y, ~(failed | np.isnan(x))
+
+
+def _scaled(cells: Cells, role: str, unit: str | None) -> Floats:
+    values = cells.numbers(role)
+    values *= METRES[unit] if unit else cells.header.columns[role].scale or 1
+    return values
+
+
+def _measure(cells: Cells, role: str, unit: str | None = None) -> Floats | None:
+    """An optional column, or None if it is absent or empty."""
+    if role not in cells:
+        return None
+    values = _scaled(cells, role, unit)
+    return None if np.isnan(values).all() else values
+
+
+def _squads(cells: Cells, subject: Coded) -> tuple[str, ...]:
+    if "squad" not in cells:
+        return ("",) * len(subject.names)
+    squad = cells.names("squad")
+    stated = (squad.codes >= 0) & (subject.codes >= 0)
+    of_subject = np.full(len(subject.names) + 1, -1)
+    of_subject[subject.codes[stated]] = squad.codes[stated]
+    differs = stated & (of_subject[subject.codes] != squad.codes)
+    if differs.any():
+        row = int(differs.argmax())
+        who = subject.codes[row]
+        other = int(((subject.codes == who) & (squad.codes == of_subject[who])).argmax())
+        one, two = (f"{squad.names[squad.codes[r]]!r} ({cells.place(r)})" for r in (row, other))
+        raise InputError(
+            f"{cells.name}: {subject.names[who]!r} is in two squads, {one} and {two}. "
+            "Give each subject a name of its own"
+        )
+    return tuple(Coded(of_subject[:-1], squad.names).text())

@@ -1,0 +1,155 @@
+"""Which of a table's columns plays which role, judged by their names."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from host.errors import InputError
+from host.formats.reading import METRES, SECONDS, Reading
+from host.formats.text import tidy
+from host.recording import LABEL_COLUMNS
+
+# The likeliest name first. Case, spaces and punctuation do not count.
+NAMES = {
+    "t": "t timestamp datetime time ts timestamputc datetimeutc timeutc utctime unixtime epoch "
+    "unixtimestamp utc tst fixtime gpstime seconds secs sec elapsedtime elapsed timestamps",
+    "date": "date utcdate dateutc",
+    "frame": "frame frameid framenumber frameno frameidx frameindex",
+    "subject": "subject subjectid individuallocalidentifier individualid individual trackid "
+    "playerid athleteid personid pedestrianid pedid agentid robotid animalid objectid deviceid "
+    "userid vehicleid fullname playername athletename player athlete person walker agent robot "
+    "animal device user id name taglocalidentifier sensorid tagid tag track callsign uid",
+    "squad": "squad groupname teamname",
+    "x": "x posx xpos positionx xposition xcoord xcoordinate easting utmeasting",
+    "y": "y posy ypos positiony yposition ycoord ycoordinate northing utmnorthing",
+    "z": "z posz zpos positionz zposition altitude elevation alt ele",
+    "lat": "lat latitude locationlat positionlat gpslat gpslatitude decimallatitude",
+    "lon": "lon longitude lng long locationlong positionlong gpslon gpslongitude decimallongitude",
+    "heading": "heading",
+    "team": "team",
+    "activity": "activity",
+    "behaviour": "behaviour behavior",
+}
+TIME_ROLES = {"t", "date", "frame"}
+SPELLINGS = {
+    "m": "meters metres meter metre",
+    "ft": "feet",
+    "yd": "yards",
+    "s": "sec secs seconds",
+    "ms": "millis msec milliseconds",
+    "us": "μs usec microseconds",
+    "ns": "nsec nanoseconds",
+    "min": "minutes",
+    "deg": "degrees",
+    "rad": "radians",
+}
+UNIT_OF = {unit: unit for unit in (*METRES, *SECONDS, "deg", "rad")} | {
+    word: unit for unit, words in SPELLINGS.items() for word in words.split()
+}
+UNITS_FOR = {"t": SECONDS, "x": METRES, "y": METRES, "z": METRES} | {
+    "lat": {"deg": 1.0},
+    "lon": {"deg": 1.0},
+    "heading": {"deg": 1.0, "rad": math.degrees(1)},
+}
+
+
+class Column(NamedTuple):
+    position: int
+    name: str  # as in the file
+    scale: float | None  # to seconds, metres or degrees, where the name gives a unit
+
+
+@dataclass(frozen=True)
+class Header:
+    columns: dict[str, Column]  # by role; only those to be read
+    is_movebank: bool
+
+    @property
+    def in_degrees(self) -> bool:
+        return "lat" in self.columns
+
+
+def roles_named(names: Sequence[str], reading: Reading) -> set[str]:
+    return set(_matches(names, reading))
+
+
+def is_complete(roles: set[str]) -> bool:
+    return bool(roles & TIME_ROLES) and (roles >= {"x", "y"} or roles >= {"lat", "lon"})
+
+
+def parse_header(source: str, names: Sequence[str], reading: Reading, labels: bool) -> Header:
+    matches = _matches(names, reading)
+    listed = f"the columns are {', '.join(name.strip() for name in names if name):.300}"
+    for role, name in reading.columns.items():
+        if role not in matches and name:
+            raise InputError(f"{source} has no column {name!r} for {role}: {listed}")
+
+    is_movebank = "lat" in matches and _key(matches["lat"][0].name) == "locationlat"
+    unused = {*_rivals(set(matches), reading, is_movebank), *(() if labels else LABEL_COLUMNS)}
+    if is_movebank and "heading" not in reading.columns:
+        unused.add("heading")  # there it is the course over ground, not the facing
+    matches = {role: columns for role, columns in matches.items() if role not in unused}
+
+    position = ("lat", "lon") if matches.keys() & {"lat", "lon"} else ("x", "y")
+    for role in position if matches.keys() & TIME_ROLES else ("t",):
+        if role not in matches:
+            raise InputError(
+                f"{source} has no column {role}: {listed}. Name it with --column {role}=NAME"
+            )
+    for role, columns in matches.items():
+        if len(columns) > 1:
+            twins = " and ".join(f"{c.name!r} (column {c.position + 1})" for c in columns)
+            raise InputError(f"{source}: {twins} could each be {role}; rename one of them")
+    return Header({role: columns[0] for role, columns in matches.items()}, is_movebank)
+
+
+def _rivals(found: set[str], reading: Reading, is_movebank: bool) -> set[str]:
+    """The roles that lose, in a table that gives time or position in two ways."""
+    asked = {role for role, name in reading.columns.items() if name}
+    metres, degrees = {"x", "y"}, {"lat", "lon"}
+    if asked & (metres | degrees):
+        in_degrees = bool(asked & degrees)
+    else:
+        in_degrees = is_movebank or len(found & degrees) > len(found & metres)
+    by_frame = "frame" in found and "t" not in asked and (reading.rate or "frame" in asked)
+    return (metres if in_degrees else degrees) | (
+        {"t", "date"} if by_frame else {"frame"} if "t" in found else set()
+    )
+
+
+def _matches(names: Sequence[str], reading: Reading) -> dict[str, list[Column]]:
+    """For each role that is named, the columns with its likeliest name."""
+    taken = {_key(name) for name in reading.columns.values()}
+    parsed = [(_key(name), *_split_unit(name)) for name in names]
+    matches = {}
+    for role, usual in NAMES.items():
+        units = UNITS_FOR.get(role, {})
+        asked = reading.columns.get(role)
+        wanted = usual.split() if asked is None else [_key(asked)] if asked else []
+        ranked: dict[tuple[int, bool], list[Column]] = {}
+        for position, (key, stem, unit) in enumerate(parsed):
+            word = key if key in wanted or unit not in units else stem
+            if word in wanted and (asked or key not in taken):
+                column = Column(position, names[position].strip(), units.get(unit))
+                rank = wanted.index(word), column.name != (asked or word)
+                ranked.setdefault(rank, []).append(column)
+        if ranked:
+            matches[role] = ranked[min(ranked)]
+    return matches
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tidy(name))
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def _key(name: str) -> str:
+    return "".join(_words(name))
+
+
+def _split_unit(name: str) -> tuple[str, str]:
+    """The stem and the unit of a name such as `x_mm`, `Time (s)` or `ts in ms`."""
+    *stem, last = _words(name) or [""]
+    return "".join(word for word in stem if word != "in"), UNIT_OF.get(last, "")

@@ -1,0 +1,94 @@
+"""Labels, episodes, recordings and events as files. The name's ending sets the format."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from host.formats.episodes import episodes
+from host.formats.output import PathLike, replacing
+from host.formats.projection import to_degrees
+from host.formats.reading import Reading
+from host.formats.tables.export import Columns, is_geojson, write_table
+from host.recording import Coded, Labelling, Recording
+
+if TYPE_CHECKING:
+    import pandas
+
+    from host.ticks import Event
+
+CONFIDENCE_DECIMALS = 3
+DEGREE_DECIMALS = 9  # 0.1 mm, and coarse enough to undo the projection's rounding
+METRE_DECIMALS = 6
+
+
+def write_labels(labelling: Labelling, path: PathLike) -> None:
+    columns = _label_columns(labelling)
+    if is_geojson(Path(path)):
+        columns |= _position_columns(labelling.recording)
+    write_table(columns, Path(path))
+
+
+def write_episodes(labelling: Labelling, path: PathLike) -> None:
+    write_table(episodes(labelling), Path(path))
+
+
+def write_recording(recording: Recording, path: PathLike) -> None:
+    """With `t` in seconds, and in degrees if the recording has an origin."""
+    columns: Columns = {"t": recording.t, "subject": recording.subject}
+    if any(recording.squads):
+        columns["squad"] = Coded(recording.subject.codes, recording.squads)
+    columns |= _position_columns(recording)
+    for name, values in ("z", recording.z), ("heading", recording.heading):
+        if values is not None:
+            columns[name] = values.round(METRE_DECIMALS)
+    write_table(columns | recording.labels, Path(path))
+
+
+def write_events(events: Iterable["Event"], path: PathLike) -> None:
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(event.as_json(), ensure_ascii=False) + "\n" for event in events)
+
+
+def labels_frame(
+    labelling: Labelling, like: object = None, reading: Reading | None = None
+) -> "pandas.DataFrame":
+    """The labels as a pandas frame.
+
+    If `like` is the pandas frame that was read, `t` and `subject` get the types that they have
+    there, so that the two merge.
+    """
+    import pandas
+
+    from host.formats.tables.typed import with_types_of
+
+    def values(column: NDArray[Any] | Coded) -> NDArray[Any]:
+        if isinstance(column, Coded):
+            return column.text()
+        return np.strings.decode(column) if column.dtype.kind == "S" else column
+
+    frame = pandas.DataFrame({k: values(column) for k, column in _label_columns(labelling).items()})
+    if isinstance(like, pandas.DataFrame):
+        return with_types_of(like, frame, reading or Reading())
+    return frame
+
+
+def _label_columns(labelling: Labelling) -> Columns:
+    recording = labelling.recording
+    times = recording.t if recording.stamps is None else recording.stamps
+    columns: Columns = {"t": times, "subject": recording.subject, **labelling.labels}
+    for name, confidence in labelling.confidence.items():
+        columns[f"{name}_confidence"] = confidence.astype(float).round(CONFIDENCE_DECIMALS)
+    if labelling.forced is not None:
+        columns["forced"] = labelling.forced
+    return columns
+
+
+def _position_columns(recording: Recording) -> Columns:
+    if recording.origin is None:
+        return {"x": recording.x.round(METRE_DECIMALS), "y": recording.y.round(METRE_DECIMALS)}
+    lat, lon = to_degrees(recording.x, recording.y, recording.origin)
+    return {"lat": lat.round(DEGREE_DECIMALS), "lon": lon.round(DEGREE_DECIMALS)}

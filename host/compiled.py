@@ -1,9 +1,11 @@
 """The one way in which the host compiles a function."""
 
+import logging
 from collections.abc import Callable
 from typing import TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -16,3 +18,20 @@ def kernel(function: Function) -> Function:
     """
     options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
     return cast(Function, numba.njit(**options)(function))  # type: ignore[call-overload]
+
+
+class _Announcer(event.Listener):
+    """Says once why the first run is slow. Loading from the cache raises no such event."""
+
+    told = False
+
+    def on_start(self, _: object) -> None:
+        if not self.told:
+            self.told = True
+            logging.getLogger("teamcue").warning("Compiling for this machine; this happens once.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]

@@ -1,0 +1,105 @@
+"""Cues of two subjects, the same whichever comes first, and what a subject's company says of it.
+
+They include all of Table 1 of the team paper: distance and its two derivatives, the ratios and
+angles of velocities and of accelerations, and following.
+"""
+
+import numpy as np
+
+from host.arrays import Singles
+from host.cues.scene import DRIFTS, Cues, Scene
+from host.cues.subjects import mean, named
+from host.cues.vectors import TINY, cross, dot, length, polar
+
+
+def pair_cues(scene: Scene, traits: Cues, stretch: float = 1.0) -> Cues:
+    """`traits` are cues of subjects to compare. `stretch` scales the gaps between subjects."""
+    a, b = scene.pairs.a, scene.pairs.b
+
+    def both(values: Singles) -> tuple[Singles, Singles]:
+        return values.take(a, axis=-1), values.take(b, axis=-1)
+
+    distance, line = polar(_offsets(scene, stretch))
+    course = polar(np.add(*both(scene.drifts[0])))[1]
+    nearest = both(_nearest(scene, distance))
+    ranks = scene.pairs.rank_a.astype(np.float32), scene.pairs.rank_b.astype(np.float32)
+    ahead, facing, tenure = both(polar(scene.velocity)[1]), both(scene.facing), both(scene.tenure)
+    cues = {
+        "distance": distance,
+        "offset along the path": np.abs(dot(line, course)) * distance,
+        "offset across the path": np.abs(cross(line, course)) * distance,
+        "arrived apart": np.abs(tenure[0] - tenure[1]),
+        "older fix": np.maximum(*both(scene.poses.age.astype(np.float32))),
+        "facing alike": dot(*facing),
+        "face to face": dot(facing[0] - facing[1], line),
+        **_spread("rank", *ranks),
+        **_spread(
+            "share of nearest", nearest[0] / (distance + TINY), nearest[1] / (distance + TINY)
+        ),
+        **_spread("following", dot(ahead[0], line), -dot(ahead[1], line)),
+        **named("velocity", _likeness(*both(scene.velocity), line)),
+        **named("acceleration", _likeness(*both(scene.acceleration), line)),
+        **_spread("progress", *both(length(scene.drifts[0]))),
+    }
+    for ticks, drift in zip(DRIFTS, scene.drifts, strict=True):
+        cues[f"drifting apart over {ticks}"] = length(np.subtract(*both(drift)))
+        cues[f"same course over {ticks}"] = dot(*both(polar(drift)[1]))
+    for name, values in traits.items():
+        cues |= _spread(name, *both(values))
+    return cues
+
+
+def company_cues(scene: Scene, together: Singles, traits: Cues, stretch: float = 1.0) -> Cues:
+    """The team around each subject, given for each pair the probability that it is together."""
+    a, b, rows = scene.pairs.a, scene.pairs.b, len(scene)
+
+    def total(for_a: Singles, for_b: Singles) -> Singles:
+        sums = np.bincount(a, together * for_a, rows) + np.bincount(b, together * for_b, rows)
+        return sums.astype(np.float32)
+
+    one = np.ones_like(together)
+    size = 1 + total(one, one)
+    distance, line = polar(_offsets(scene, stretch))
+    drift = scene.drifts[0]
+    drift_a, drift_b = drift.take(a, axis=1), drift.take(b, axis=1)
+    course = polar(drift_a + drift_b)[1]
+    abreast, closing = np.abs(cross(line, course)), dot(drift_a - drift_b, line)
+    mates = size - 1 + np.float32(0.05)
+    cues = {
+        "team size": size,
+        "team: distance": total(distance, distance) / mates,
+        "team: abreast": total(abreast, abreast) / mates,
+        "team: width": total(abreast * distance, abreast * distance) / mates,
+        "team: closing": total(closing, closing) / mates,
+        "nearest": _nearest(scene, distance),
+    }
+    for name, values in traits.items():
+        cues[f"team: {name}"] = (values + total(values[b], values[a])) / size
+        cues[f"squad: {name}"] = mean(values, scene.group)
+    return cues
+
+
+def _offsets(scene: Scene, stretch: float) -> Singles:
+    ends = scene.position.take(scene.pairs.b, axis=1) - scene.position.take(scene.pairs.a, axis=1)
+    return (ends * stretch).astype(np.float32)
+
+
+def _nearest(scene: Scene, distance: Singles) -> Singles:
+    nearest = np.full(len(scene), 1e6, np.float32)
+    np.minimum.at(nearest, scene.pairs.a, distance)
+    np.minimum.at(nearest, scene.pairs.b, distance)
+    return nearest
+
+
+def _spread(name: str, one: Singles, other: Singles) -> Cues:
+    return {f"{name}: lower": np.minimum(one, other), f"{name}: higher": np.maximum(one, other)}
+
+
+def _likeness(one: Singles, other: Singles, line: Singles) -> Cues:
+    size, other_size, change = length(one), length(other), other - one
+    return {
+        "difference": length(change),
+        "parting": dot(change, line),
+        "ratio": np.minimum(size, other_size) / (np.maximum(size, other_size) + TINY),
+        "same direction": dot(one, other) / (size * other_size + TINY),
+    }

@@ -1,0 +1,127 @@
+"""A block of ticks laid out for cues: who moves how, among which neighbours, places and objects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from host.arrays import Flags, Floats, Ints, Singles, grown
+from host.cues import places
+from host.cues.neighbours import Neighbours, Pairs
+from host.cues.trails import Trails
+from host.cues.vectors import polar
+from host.recording import Landmarks
+from host.ticks import Poses, Roster
+
+Cues = dict[str, Singles]  # by name, a finite value for each row or pair
+DRIFTS = (4, 16, 64)  # ticks over which velocity is averaged
+
+
+@dataclass(frozen=True)
+class Thing:
+    """A landmark or an object, as each row of a scene has it."""
+
+    position: Floats
+    velocity: Singles
+    present: Flags
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A row for each subject at each tick, objects left out. Vectors are [2, rows], in metres."""
+
+    poses: Poses
+    tick: Ints  # the tick's number
+    moment: Ints  # the tick's place in this block
+    group: Ints  # equal for the rows of one squad at one tick
+    position: Floats
+    velocity: Singles
+    drifts: tuple[Singles, ...]  # mean velocity over each of DRIFTS
+    acceleration: Singles
+    facing: Singles  # a unit vector, or zero where unknown
+    tenure: Singles  # ticks for which the subject has been seen, up to a thousand
+    places: dict[str, Thing]
+    objects: dict[str, Thing]
+    pairs: Pairs
+
+    def __len__(self) -> int:
+        return len(self.tick)
+
+    def offset(self, thing: Thing) -> Singles:
+        """From each subject to a thing, or zero while it is absent."""
+        return ((thing.position - self.position) * thing.present).astype(np.float32)
+
+
+class Observer:
+    """Keeps the roster, and what little history a scene needs."""
+
+    kept = ("roster", "squad_numbers", "squad", "points", "motion", "neighbours")
+
+    def __init__(
+        self, tick: int, roles: Sequence[str], objects: Sequence[str], landmarks: Landmarks
+    ) -> None:
+        places.require(roles, landmarks)
+        self.tick, self.roles, self.objects, self.landmarks = tick, roles, objects, landmarks
+        self.roster = Roster()
+        self.squad_numbers: dict[str, int] = {}
+        self.squad = np.zeros(0, np.int64)  # of each subject; -1 for an object
+        self.points = np.zeros((0, len(roles), 2))  # of each squad, where its roles lie
+        self.motion = Trails(2, DRIFTS)
+        self.neighbours = Neighbours()
+
+    def enrol(self, name: str, squad: str = "", is_object: bool = False) -> int:
+        if name in self.roster.numbers:
+            return self.roster.numbers[name]
+        is_object = is_object or name in self.objects
+        if not is_object and squad not in self.squad_numbers:
+            points = places.locate(self.roles, self.landmarks, squad)
+            self.points = np.concatenate([self.points, points[None]])
+            self.squad_numbers[squad] = len(self.squad_numbers)
+        number = self.roster.enrol(name, squad, is_object)
+        self.squad = grown(self.squad, number + 1)
+        self.squad[number] = -1 if is_object else self.squad_numbers[squad]
+        return number
+
+    def is_subject(self, poses: Poses) -> Flags:
+        return self.squad[poses.subject] >= 0
+
+    def observe(self, everything: Poses, pair_up: bool = True) -> Scene:
+        poses = everything[self.is_subject(everything)]
+        tick, squad = poses.time // self.tick, self.squad[poses.subject]
+        moment = np.cumsum(np.diff(tick, prepend=tick[:1]) > 0)
+        group = np.unique(moment * len(self.points) + squad, return_inverse=True)[1]
+        velocity = np.array([poses.vx, poses.vy], np.float32)
+        trailed = self.motion.step(velocity, poses.subject, tick).values.T.copy()
+        ahead = polar(velocity)[1]
+        left = np.array([-ahead[1], ahead[0]])
+        facing = np.array([np.cos(poses.facing), np.sin(poses.facing)], np.float32)
+        still, always = np.zeros_like(velocity), np.ones(len(poses), np.bool_)
+        paired = slice(None if pair_up else 0)
+        return Scene(
+            poses=poses,
+            tick=tick,
+            moment=moment,
+            group=group,
+            position=np.array([poses.x, poses.y]),
+            velocity=velocity,
+            drifts=tuple(np.split(trailed[2:-1], len(DRIFTS))),
+            acceleration=(ahead * poses.acceleration + left * poses.turn).astype(np.float32),
+            facing=np.nan_to_num(facing),
+            tenure=1 / trailed[-1],
+            places={
+                role: Thing(self.points[:, index].T.take(squad, axis=1), still, always)
+                for index, role in enumerate(self.roles)
+            },
+            objects={name: self._object(name, everything, poses.time) for name in self.objects},
+            pairs=self.neighbours.pairs(
+                *(column[paired] for column in (poses.subject, tick, group, poses.x, poses.y))
+            ),
+        )
+
+    def _object(self, name: str, everything: Poses, time: Ints) -> Thing:
+        track = everything[everything.subject == self.roster.numbers.get(name, -1)]
+        row = np.searchsorted(track.time, time)
+        present = np.append(track.time, np.iinfo(np.int64).max)[row] == time
+        motion = np.pad([track.x, track.y, track.vx, track.vy], ((0, 0), (0, 1)))
+        motion = motion.take(row, axis=1) * present
+        return Thing(motion[:2], motion[2:].astype(np.float32), present)

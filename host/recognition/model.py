@@ -1,0 +1,113 @@
+"""A trained model, which never changes and so is safe to share between threads, and its file."""
+
+import base64
+import json
+import os
+import zlib
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from host.cues.sensing import Sensing
+from host.errors import InputError
+from host.formats.output import replacing
+from host.recognition.classifier import Classifier, Inputs, PairClassifier
+from host.recognition.network import Network
+from host.recognition.stages import CustomCues
+
+FORMAT = 1
+SHIPPED = ("walkers", "field")
+LARGEST_FILE = 64 << 20
+
+
+@dataclass(frozen=True)
+class Model:
+    sensing: Sensing
+    stages: dict[str, Classifier]
+    names: dict[str, tuple[str, ...]]  # the labels of each column but `team`
+    usual: dict[str, int]  # and the commonest of them
+    roles: tuple[str, ...] = ()  # of the landmarks that it needs
+    objects: tuple[str, ...] = ()
+    spacing: float = 1.0  # metres from a teammate to the nearest, typically
+    behaviours: dict[str, Any] | None = None  # fitted behaviour HMMs
+    about: str = ""
+    custom: CustomCues = field(default_factory=dict)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(stage for stage in self.stages if stage != "guess")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write versioned JSON. Of custom cues only the names are kept."""
+        content = _plain(replace(self, custom=dict.fromkeys(self.custom, len)))
+        document = {"format": FORMAT, "checksum": _checksum(content), "model": content}
+        with replacing(path) as temporary:
+            temporary.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+
+
+def default_model(on_earth: bool) -> str:
+    return "field" if on_earth else "walkers"
+
+
+def load(source: str | os.PathLike[str], cues: CustomCues | None = None) -> Model:
+    """Open a model's file or a shipped model. `cues` are the custom cues that it learned from."""
+    path = Path(source)
+    if source in SHIPPED and not path.is_file():
+        path = Path(__file__).parents[1] / "models" / f"{source}.json"
+    if not path.is_file():
+        raise InputError(f"{source}: no such model file; the shipped ones are walkers and field")
+    if path.stat().st_size > LARGEST_FILE:
+        raise InputError(f"{source} is not a teamcue model: it is over {LARGEST_FILE >> 20} MiB")
+    try:
+        document = json.loads(path.read_bytes())
+        version = document["format"]
+        if version == FORMAT and document["checksum"] == _checksum(document["model"]):
+            model: Model = _built(document["model"])
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise InputError(f"{source} is damaged, or not a teamcue model: {error}") from error
+    if version != FORMAT:
+        raise InputError(f"{source} has format {version}, and this teamcue reads format {FORMAT}")
+    if document["checksum"] != _checksum(document["model"]):
+        raise InputError(f"{source} is damaged: its content does not match its checksum")
+    cues = cues or {}
+    if missing := [name for name in model.custom if name not in cues]:
+        raise InputError(f"{source} needs the custom cues {missing}: use host.load(path, cues=...)")
+    return replace(model, custom={name: cues[name] for name in model.custom})
+
+
+_KINDS = {
+    kind.__name__: kind for kind in (Model, Sensing, Classifier, PairClassifier, Inputs, Network)
+}
+
+
+def _checksum(content: object) -> int:
+    return zlib.crc32(json.dumps(content).encode())
+
+
+def _plain(value: Any) -> Any:
+    """Every JSON object says what it is, so that users' names cannot be taken for structure."""
+    if is_dataclass(value):
+        parts = {part.name: _plain(getattr(value, part.name)) for part in fields(value)}
+        return {type(value).__name__: parts}
+    if isinstance(value, np.ndarray):
+        return {"array": [value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]}
+    if isinstance(value, dict):
+        return {"map": {key: _plain(part) for key, part in value.items()}}
+    if isinstance(value, tuple | list):
+        return [_plain(part) for part in value]
+    return None if callable(value) else value
+
+
+def _built(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_built, value))
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    if kind == "array":
+        dtype, shape, data = content
+        return np.frombuffer(bytearray(base64.b64decode(data)), dtype).reshape(shape)
+    parts = {key: _built(part) for key, part in content.items()}
+    return parts if kind == "map" else _KINDS[kind](**parts)

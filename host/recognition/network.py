@@ -1,0 +1,111 @@
+"""A small rectifier network that scores labels from cues, and its training by Adam."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from host.arrays import Ints, Singles
+
+_TILE = 96  # BLAS always sees this many rows, so no score depends on the size of its block
+_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Recipe:
+    hidden: tuple[int, ...]
+    epochs: float = 6
+    least_steps: int = 600
+    most_steps: int = 8000
+    rate: float = 0.004
+    decay: float = 0.1
+    dropout: float = 0.1  # of the inputs
+
+
+@dataclass(frozen=True)
+class Network:
+    weights: tuple[Singles, ...]  # of each layer, [inputs, outputs]
+    biases: tuple[Singles, ...]
+
+    def scores(self, inputs: Singles) -> Singles:
+        whole = len(inputs) - len(inputs) % _TILE
+        rest = np.zeros((_TILE, inputs.shape[1]), np.float32)
+        rest[: len(inputs) - whole] = inputs[whole:]
+        tiles = [part.reshape(-1, *rest.shape) @ self.weights[0] for part in (inputs[:whole], rest)]
+        layer = np.concatenate(tiles)
+        layer += self.biases[0]
+        for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
+            layer = np.maximum(layer, 0, out=layer) @ weights
+            layer += bias
+        return layer.reshape(-1, layer.shape[2])[: len(inputs)]
+
+
+def fit_network(
+    inputs: Singles,
+    labels: Ints,
+    rows: Ints,
+    label_count: int,
+    recipe: Recipe,
+    advance: Callable[[float], None],
+    seed: int = 0,
+) -> Network:
+    """Minimise cross-entropy on the given rows. `advance` is told each share of the work done."""
+    random = np.random.default_rng(seed)
+    sample = inputs[random.choice(rows, 8192)]
+    centre, spread = sample.mean(axis=0), sample.std(axis=0)
+    # A cue that never varied says nothing, and must not be heeded when one day it does.
+    scale = ((spread > 1e-5) / np.maximum(spread, 0.05)).astype(np.float32)
+    kept = random.random((16 * _BATCH, len(scale))) >= recipe.dropout
+    masks = (kept * scale / (1 - recipe.dropout)).astype(np.float32)
+
+    sizes = (len(scale), *recipe.hidden, label_count)
+    count = sum((before + 1) * after for before, after in pairwise(sizes))
+    values, gradient, first, second = np.zeros((4, count), np.float32)
+    network, slopes = _layers(values, sizes), _layers(gradient, sizes)
+    for weights in network.weights:
+        weights[:] = random.normal(0, len(weights) ** -0.5, weights.shape)
+
+    steps = int(np.clip(recipe.epochs * len(rows) / _BATCH, recipe.least_steps, recipe.most_steps))
+    for step in range(1, steps + 1):
+        batch = rows[random.integers(len(rows), size=_BATCH)]
+        shift = random.integers(len(masks) - _BATCH)
+        examples = inputs[batch]
+        examples -= centre
+        examples *= masks[shift : shift + _BATCH]
+        _backpropagate(network, examples, labels[batch], slopes)
+        gradient += np.float32(1e-12)  # keeps the moments of dead units out of subnormal numbers
+        first += 0.1 * (gradient - first)
+        second += 0.01 * (gradient * gradient - second)
+        rate = recipe.rate * min(step / 50, 1 - step / (steps + 1))
+        values -= rate * (first / (np.sqrt(second) + 1e-6) + recipe.decay * values)
+        advance(1 / steps)
+
+    entry = network.weights[0] * scale[:, None]
+    return Network(
+        (entry, *network.weights[1:]), (network.biases[0] - centre @ entry, *network.biases[1:])
+    )
+
+
+def _layers(flat: Singles, sizes: tuple[int, ...]) -> Network:
+    """A network whose arrays are views of one vector."""
+    shapes = [(before + 1, after) for before, after in pairwise(sizes)]
+    parts = np.split(flat, np.cumsum([rows * columns for rows, columns in shapes])[:-1])
+    layers = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+    return Network(tuple(layer[:-1] for layer in layers), tuple(layer[-1] for layer in layers))
+
+
+def _backpropagate(network: Network, examples: Singles, labels: Ints, slopes: Network) -> None:
+    layers = [examples]
+    for weights, bias in zip(network.weights[:-1], network.biases, strict=False):
+        layers.append(np.maximum(layers[-1] @ weights + bias, 0))
+    scores = layers[-1] @ network.weights[-1] + network.biases[-1]
+    error = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
+    error /= error.sum(axis=1, keepdims=True)
+    error[np.arange(len(labels)), labels] -= 1
+    error /= len(labels)
+    for index in reversed(range(len(layers))):
+        np.matmul(layers[index].T, error, out=slopes.weights[index])
+        error.sum(axis=0, out=slopes.biases[index])
+        if index:
+            error = (error @ network.weights[index].T) * (layers[index] > 0)

@@ -18,7 +18,8 @@ def episodes(labelling: Labelling) -> Columns:
     recording = labelling.recording
     order = np.lexsort((recording.t, recording.subject.codes))
     arrives = _arrivals(recording.t[order], recording.subject.codes[order])
-    stretches, names = [np.empty((4, 0), np.int64)], ()
+    stretches = [np.empty((4, 0), np.int64)]
+    names: tuple[str, ...] = ()
     for kind, label in enumerate(labelling.labels.values()):
         codes = label.codes[order]
         starts = np.flatnonzero(arrives | (codes != np.roll(codes, 1)))

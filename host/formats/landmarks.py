@@ -12,12 +12,11 @@ from host.arrays import Floats
 from host.errors import InputError
 from host.formats.output import PathLike
 from host.formats.projection import FirstFix, Origin, to_metres
-from host.formats.reading import note
+from host.formats.reading import MAX_METRES, note
 from host.formats.text import read_document, tidy
 from host.recording import Landmark, Landmarks
 
 NEARBY = 1.0  # degrees from the origin, within which a bare pair of numbers is taken for degrees
-MAX_COORDINATE = 1e8
 NAME_KEYS = ("name", "title", "label", "id")
 
 Named = Iterator[tuple[str, Landmark]]
@@ -144,7 +143,7 @@ def _points(name: str, value: Any) -> Floats:
     except (TypeError, ValueError, OverflowError):
         points = np.empty((0, 0))
     is_shape = points.ndim == 2 and points.shape[1] in (2, 3) and len(points) != 2
-    if not is_shape or not (np.abs(points[:, :2]) <= MAX_COORDINATE).all():
+    if not is_shape or not (np.abs(points[:, :2]) <= MAX_METRES).all():
         raise InputError(
             f"{name!r} should be two finite numbers, or three or more such corners, "
             f"not {value!r:.60}"

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from host.errors import InputError
 from host.recording import LABEL_COLUMNS, Recording
@@ -11,6 +12,8 @@ from host.recording import LABEL_COLUMNS, Recording
 ROLES = ("t", "date", "frame", "subject", "squad", "x", "y", "z", "lat", "lon", "heading")
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048, "yd": 0.9144}
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
+DAY = 86_400
+MAX_METRES = 1e8
 
 note = logging.getLogger("teamcue").warning
 
@@ -44,6 +47,17 @@ class Reading:
 def _one_of(what: str, value: str | None, choices: tuple[str, ...]) -> None:
     if value is not None and value not in choices:
         raise InputError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Request:
+    """One file to read."""
+
+    path: Path
+    reading: Reading
+    labels: bool  # whether label columns are wanted
+    subject: str  # for fixes that name none
+    alone: bool  # no other file is read with it
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Reading a recording: tell each source's format, read it, and join the parts."""
 
 import os
+import pkgutil
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING, TypeAlias
 from host.errors import InputError
 from host.formats.joining import join
 from host.formats.projection import Origin
-from host.formats.reading import Part, Reading
-from host.formats.text import opened
+from host.formats.reading import Part, Reading, Request
+from host.formats.text import opened, tidy
 from host.recording import Recording
 
 if TYPE_CHECKING:
@@ -21,13 +22,14 @@ if TYPE_CHECKING:
 Source: TypeAlias = "str | os.PathLike[str] | pandas.DataFrame | polars.DataFrame"
 
 # Told by content, since .log, .txt and .db3 say little. The first match wins.
-SIGNATURES = {
-    "parquet": rb"\APAR1",
-    "workbook": rb"\A(PK\x03\x04|\xd0\xcf\x11\xe0)",
-    "bag": rb"\A(\x89MCAP|SQLite format 3|#ROSBAG|rosbag2_bagfile_information)",
-    "rcg": rb"\AULG",
-    "gpx": rb"<(\w+:)?gpx[\s>]",
-    "nmea": rb"\$[A-Z]{2}(RMC|GGA|GLL|GNS|GSV|GSA|VTG|ZDA|TXT),",
+READERS = {
+    "tables.typed:read_parquet": rb"\APAR1",
+    "tables.rows:read_workbook": rb"\A(PK\x03\x04|\xd0\xcf\x11\xe0)",
+    "logs.ros:read_bag": rb"\A(\x89MCAP|SQLite format 3|#ROSBAG|rosbag2_bagfile_information)",
+    "logs.robocup:read_rcg": rb"\AULG[\x01-\x03\d]",
+    "logs.gpx:read_gpx": rb"(?s)\A[^\w<]*(?=<).*<gpx[\s>]",
+    "logs.nmea:read_nmea": rb"\$[A-Z]{2}(RMC|GGA|GLL|GNS|GSV|GSA|VTG|ZDA|TXT),",
+    "tables.rows:read_text_table": rb"",
 }
 HEAD_BYTES = 1 << 15
 
@@ -48,7 +50,7 @@ def read_recording(
     listed = list(sources) if isinstance(sources, list | tuple) else [sources]
     if not listed:
         raise InputError("give at least one recording")
-    parts = [_read(source, reading, labels) for source in listed]
+    parts = [_read(source, reading, labels, listed) for source in listed]
     for part in parts:
         if not len(part.fixes):
             raise InputError(f"{part.fixes.name} has no position with a time")
@@ -56,30 +58,30 @@ def read_recording(
     return replace(recording, origin=recording.origin or reading.origin)
 
 
-def _read(source: object, reading: Reading, labels: bool) -> Part:
+def _read(source: object, reading: Reading, labels: bool, sources: Sequence[object]) -> Part:
     if not isinstance(source, str | os.PathLike):
         from host.formats.tables.typed import read_frame
 
         return read_frame(source, reading, labels)
     path = Path(source)
-    match _format(path):
-        case "parquet":
-            from host.formats.tables.typed import read_parquet
-
-            return read_parquet(path, reading, labels)
-        case "workbook":
-            from host.formats.tables.rows import read_workbook
-
-            return read_workbook(path, reading, labels)
-        case _:
-            from host.formats.tables.rows import read_text_table
-
-            return read_text_table(path, reading, labels)
+    paths = [Path(other) for other in sources if isinstance(other, str | os.PathLike)]
+    read: Callable[[Request], Part] = pkgutil.resolve_name(f"host.formats.{_reader(path)}")
+    return read(Request(path, reading, labels, _subject(path, paths), alone=len(sources) == 1))
 
 
-def _format(path: Path) -> str:
-    if (path / "metadata.yaml").is_file():
-        return "bag"
-    with opened(path) as file:
+def _reader(path: Path) -> str:
+    with opened(path / "metadata.yaml" if (path / "metadata.yaml").is_file() else path) as file:
         head = file.read(HEAD_BYTES)
-    return next((name for name, mark in SIGNATURES.items() if re.search(mark, head)), "text")
+    return next(reader for reader, signature in READERS.items() if re.search(signature, head))
+
+
+def _subject(path: Path, paths: list[Path]) -> str:
+    """`ann` for walks/ann.gpx.gz, but `ann/track` for ann/track.gpx beside bob/track.gpx."""
+    name = _stem(path)
+    folders = {other.absolute().parent for other in paths if _stem(other) == name}
+    below = path.absolute().parent.relative_to(os.path.commonpath(list(folders)))
+    return tidy((below / name).as_posix())
+
+
+def _stem(path: Path) -> str:
+    return Path(path.absolute().name.removesuffix(".gz")).stem

@@ -62,8 +62,3 @@ def guard(name: str) -> str:
 
 def unguard(name: str) -> str:
     return name[1:] if name.startswith("'") and FORMULA.match(name) else name
-
-
-def stem(path: Path) -> str:
-    """The name of the subject that a file is about: `ann` for `walks/ann.gpx.gz`."""
-    return tidy(Path(re.sub(r"(?i)\.gz$", "", path.name)).stem)

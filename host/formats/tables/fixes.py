@@ -1,23 +1,20 @@
 """From a table's cells to its fixes."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from host.arrays import Flags, Floats
 from host.errors import InputError
-from host.formats.reading import METRES, Part, Reading, note
+from host.formats.reading import MAX_METRES, METRES, Part, Reading, note
 from host.formats.tables.cells import Cells
 from host.formats.tables.times import read_times, time_role
-from host.formats.text import stem
 from host.recording import LABEL_COLUMNS, Coded, Recording
 
-MAX_METRES = 1e8
 MAX_SECONDS = 1e11
 
 
-def read_fixes(cells: Cells, reading: Reading) -> Part:
+def read_fixes(cells: Cells, reading: Reading, lone_subject: str) -> Part:
     """Rows without a position are failed fixes, and are left out. All others must be whole."""
     x, y, located = _positions(cells, reading)
     times = read_times(cells, reading)
@@ -29,7 +26,7 @@ def read_fixes(cells: Cells, reading: Reading) -> Part:
         subject = cells.names("subject")
         cells.require("subject", located & (subject.codes < 0), ", but there is a position")
     else:
-        subject = Coded(np.zeros(len(x), np.int64), (stem(Path(cells.name)),))
+        subject = Coded(np.zeros(len(x), np.int64), (lone_subject,))
         advice = "No column is called subject: name it with --column subject=NAME"
 
     fixes = Recording(cells.name, times.seconds, subject, _squads(cells, subject), x, y)

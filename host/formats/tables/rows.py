@@ -14,7 +14,7 @@ import duckdb
 
 from host.errors import InputError, need
 from host.formats.database import database
-from host.formats.reading import Part, Reading
+from host.formats.reading import Part, Reading, Request
 from host.formats.tables.cells import Cells
 from host.formats.tables.fixes import read_fixes
 from host.formats.tables.header import Header, is_complete, parse_header, roles_named
@@ -33,7 +33,8 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_text_table(path: Path, reading: Reading, labels: bool) -> Part:
+def read_text_table(request: Request) -> Part:
+    path, reading = request.path, request.reading
     with opened(path) as file:
         start = file.read(HEAD_BYTES)
         if b"\0" in start[:4]:
@@ -53,7 +54,7 @@ def read_text_table(path: Path, reading: Reading, labels: bool) -> Part:
             if delimiter in line or delimiter == ","
         ),
     )
-    header = parse_header(str(path), top.cells, reading, labels)
+    header = parse_header(str(path), top.cells, reading, request.labels)
     rows = partial(_text_rows, path, delimiter, top.number)
 
     with database() as (connection, scratch):
@@ -62,11 +63,14 @@ def read_text_table(path: Path, reading: Reading, labels: bool) -> Part:
         except duckdb.Error:  # ragged rows, mixed line ends, or a fault that needs its line
             _stage_rows(connection, scratch, path, header, len(top.cells), rows())
         place = partial(_place, "line", rows)
-        return read_fixes(Cells(str(path), connection, header, place, delimiter == ";"), reading)
+        return read_fixes(
+            Cells(str(path), connection, header, place, delimiter == ";"), reading, request.subject
+        )
 
 
-def read_workbook(path: Path, reading: Reading, labels: bool) -> Part:
+def read_workbook(request: Request) -> Part:
     """The first sheet that has the columns of a recording."""
+    path, reading = request.path, request.reading
     calamine = need("python_calamine", "excel")
     try:
         with path.open("rb") as file:
@@ -84,12 +88,12 @@ def read_workbook(path: Path, reading: Reading, labels: bool) -> Part:
 
     heads = ((name, row) for name in sheets for row in islice(rows(name, 0), MAX_ROWS_ABOVE_HEADER))
     sheet, top = _find_header(path, reading, heads)
-    header = parse_header(str(path), top.cells, reading, labels)
+    header = parse_header(str(path), top.cells, reading, request.labels)
     body = partial(rows, sheet, top.number)
     with database() as (connection, scratch):
         _stage_rows(connection, scratch, path, header, len(top.cells), body())
         place = partial(_place, f"sheet {sheet}, row", body)
-        return read_fixes(Cells(str(path), connection, header, place), reading)
+        return read_fixes(Cells(str(path), connection, header, place), reading, request.subject)
 
 
 def _cell_text(value: object) -> str:

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from host.arrays import Floats
 from host.errors import InputError
-from host.formats.reading import SECONDS, Reading
+from host.formats.reading import DAY, SECONDS, Reading
 from host.formats.tables.cells import Cells, is_empty
 
-DAY = 86_400
 CLOCK = r"\s*\d{1,3}:\d\d:\d\d([.,]\d+)?\s*"
 NUMBER = r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*"
 YEAR_FIRST = r"\s*\d{4}[-/]"
@@ -117,7 +116,7 @@ def _dates(cells: Cells, role: str, text: str, reading: Reading) -> Floats:
     for group in [] if reading.dates else _likely_formats(cells, role, text):
         fits = {date: attempts[-1] for date in group if reads_all(parsed, _with_clocks(date))}
         readings = list(fits.values())
-        if len(fits) > 1 and not np.array_equal(*readings, equal_nan=True):
+        if len(fits) > 1 and not np.array_equal(readings[0], readings[1], equal_nan=True):
             choices = " or ".join(f"--dates '{date} %H:%M:%S'" for date in fits)
             cells.refuse(role, int(empty.argmin()), f": day or month first? Give {choices}")
         if fits:

@@ -1,14 +1,13 @@
 """Tables whose columns have types: Parquet files, and pandas and Polars frames."""
 
 import glob
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from host.errors import InputError
 from host.formats.database import database, quoted
-from host.formats.reading import Part, Reading
+from host.formats.reading import Part, Reading, Request
 from host.formats.tables.cells import Cells
 from host.formats.tables.fixes import read_fixes
 from host.formats.tables.header import parse_header
@@ -19,13 +18,14 @@ if TYPE_CHECKING:
 FRAME = "the data frame"
 
 
-def read_parquet(path: Path, reading: Reading, labels: bool) -> Part:
+def read_parquet(request: Request) -> Part:
+    path, reading = request.path, request.reading
     with database() as (connection, _):
         try:
             table = connection.read_parquet(
                 glob.escape(str(path.resolve())), hive_partitioning=False
             )
-            header = parse_header(str(path), table.columns, reading, labels)
+            header = parse_header(str(path), table.columns, reading, request.labels)
             wanted = (
                 f"{quoted(table.columns[column.position])} as {role}"
                 for role, column in header.columns.items()
@@ -34,7 +34,7 @@ def read_parquet(path: Path, reading: Reading, labels: bool) -> Part:
         except duckdb.Error as error:
             raise InputError(f"{path} cannot be read as Parquet: {error}") from error
         cells = Cells(str(path), connection, header, lambda row: f"row {row + 1}")
-        return read_fixes(cells, reading)
+        return read_fixes(cells, reading, request.subject)
 
 
 def read_frame(frame: Any, reading: Reading, labels: bool) -> Part:
@@ -54,7 +54,9 @@ def read_frame(frame: Any, reading: Reading, labels: bool) -> Part:
             connection.register("wanted", wanted).execute("create table cells as from wanted")
         except duckdb.Error as error:
             raise InputError(f"{FRAME} cannot be read: {error}") from error
-        return read_fixes(Cells(FRAME, connection, header, lambda row: f"row {row}"), reading)
+        return read_fixes(
+            Cells(FRAME, connection, header, lambda row: f"row {row}"), reading, "subject"
+        )
 
 
 def flattened(frame: Any) -> Any:

@@ -1,0 +1,107 @@
+"""NMEA 0183 logs: one fix for each time at which a sentence reports a valid position."""
+
+import math
+import re
+from collections.abc import Iterator
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+from pynmeagps import GET, NMEAMessage, NMEAMessageError, NMEATypeError, calc_checksum
+
+from host.arrays import Floats
+from host.formats.logs.fixes import Fix, dated, gather
+from host.formats.reading import DAY, Part, Request, note
+from host.formats.text import opened
+
+# Anywhere in a line: loggers add prefixes, and a serial line splices sentences. P is proprietary.
+SENTENCE = re.compile(
+    rb"\$([A-OQ-Z][A-Z](RMC|GGA|GLL|GNS|ZDA),([-+.,\w ]*))(?:\*([0-9A-Fa-f]{2})|(?=[\r\n]))"
+)
+EPOCH = date(1970, 1, 1)
+
+
+class Report(NamedTuple):
+    """What one sentence says. NaN is unknown."""
+
+    clock: float  # seconds since midnight
+    day: float  # since 1970
+    lon: float
+    lat: float
+    height: float
+
+
+def read_nmea(request: Request) -> Part:
+    with opened(request.path) as file:
+        sentences = [found for line in file for found in SENTENCE.findall(line)]
+    reports = np.array(list(_reports(sentences, request)), float).reshape(-1, len(Report._fields))
+    clock, day, lon, lat, height = reports.T
+    located = ~np.isnan(lat)
+    if not np.isnan(day[located]).all():
+        day[~located] = np.nan  # a receiver without a fix may not know the date either
+
+    fixes: dict[float, Fix] = {}
+    for t, x, y, z in np.column_stack((_times(clock, day), lon, lat, height))[located].tolist():
+        first = fixes.setdefault(round(t, 3), Fix(request.subject, round(t, 3), x, y, z))
+        if math.isnan(first.z):
+            fixes[first.t] = first._replace(z=z)
+    part = gather(request, fixes.values(), in_degrees=True)
+    if fixes and np.isnan(day).all():
+        note(f"{request.path} has no date, so its times count from midnight")
+        return part
+    return dated(part)
+
+
+def _reports(sentences: list[tuple[bytes, ...]], request: Request) -> Iterator[Report]:
+    # In a log with checksums, a sentence without one was cut short.
+    has_checksums = any(checksum for *_, checksum in sentences)
+    damaged = 0
+    for sentence in sentences:
+        content, kind, fields, checksum = (part.decode() for part in sentence)
+        try:
+            if has_checksums and checksum.upper() != calc_checksum(content):
+                raise NMEAMessageError("wrong checksum")
+            # Always as GN, since the library does not know every talker.
+            report = _report(kind, vars(NMEAMessage("GN", kind, GET, payload=fields.split(","))))
+        except (NMEAMessageError, NMEATypeError, ValueError):
+            damaged += 1
+        else:
+            if report:
+                yield report
+    if damaged:
+        note(f"{request.path}: left out {damaged:,} damaged sentences")
+
+
+def _report(kind: str, fields: dict[str, Any]) -> Report | None:
+    if not (time := fields.get("time")):
+        return None
+    clock = time.hour * 3600 + time.minute * 60 + time.second + time.microsecond / 1e6
+    if kind == "ZDA":
+        if not all(parts := [fields.get(key, 0) for key in ("year", "month", "day")]):
+            return None
+        return Report(clock, (date(*parts) - EPOCH).days, math.nan, math.nan, math.nan)
+
+    is_valid = (
+        fields.get("status", "A") == "A"
+        and (kind != "GGA" or fields.get("quality"))
+        and set(fields.get("posMode", "")) != {"N"}
+    )
+    lon, lat, height = (fields.get(key) for key in ("lon", "lat", "alt"))
+    if not (is_valid and fields.get("EW") and isinstance(lon, float) and isinstance(lat, float)):
+        return None
+    day = (fields["date"] - EPOCH).days if fields.get("date") else math.nan
+    return Report(clock, day, lon, lat, height if isinstance(height, float) else math.nan)
+
+
+def _times(clock: Floats, day: Floats) -> Floats:
+    """Seconds that run on over midnight, dated by the closer of the dated sentences around each."""
+    running = np.unwrap(clock, period=DAY)
+    anchors = np.flatnonzero(~np.isnan(day))
+    if not len(anchors):
+        return running
+    following = anchors.searchsorted(np.arange(len(clock)))
+    before, after = anchors[(following - 1).clip(0)], anchors[following.clip(0, len(anchors) - 1)]
+    is_closer = np.abs(running[before] - running) < np.abs(running[after] - running)
+    anchor = np.where(is_closer, before, after)
+    times: Floats = day[anchor] * DAY + clock[anchor] + (running - running[anchor])
+    return times

@@ -32,10 +32,9 @@ class Route:
 
     def at(self, distance: Floats) -> Points:
         first, last = self.corners[1] - self.corners[0], self.corners[-1] - self.corners[-2]
-        on_route: Points = np.interp(distance, self.distances, self.corners)
+        on_route = np.interp(distance, self.distances, self.corners)
         before, beyond = np.minimum(distance, 0), np.maximum(distance - self.length, 0)
-        on_route += before * direction(first) + beyond * direction(last)
-        return on_route
+        return np.asarray(on_route + before * direction(first) + beyond * direction(last), complex)
 
     def heading(self, distance: Floats, reach: float) -> Points:
         """Unit vectors along the route, as seen over `reach` metres either way."""

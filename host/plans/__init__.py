@@ -1,0 +1,1 @@
+"""Joint plans, and the monitor that tells whether one is on track."""

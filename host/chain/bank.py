@@ -81,13 +81,10 @@ class Decoder:
 
     kept: tuple[str, ...] = ("filter", "rows")
 
-    def __init__(
-        self, transition: Floats, start: Floats, ahead: int | None, **columns: NDArray[Any]
-    ) -> None:
+    def __init__(self, size: int, ahead: int | None, **columns: NDArray[Any]) -> None:
         self.ahead = ahead
-        self.filter = Filter(transition, start)
         self.rows = Backlog(
-            tick=np.empty(0, np.int64), probabilities=np.empty((0, len(start))), **columns
+            tick=np.empty(0, np.int64), probabilities=np.empty((0, size)), **columns
         )
 
     def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
@@ -98,15 +95,17 @@ class Decoder:
 
         Every row up to tick `now` must have been pushed.
         """
-        due = len(self.rows["tick"])
-        if now is not None:
-            last = -np.inf if self.ahead is None else now - self.ahead
-            due = int(np.searchsorted(self.rows["tick"], last, "right")) if last > -np.inf else 0
-        self._settle(now)
+        if now is None:
+            due = len(self.rows["tick"])
+        elif self.ahead is None:
+            due = 0
+        else:
+            due = int(self.rows["tick"].searchsorted(now - self.ahead, "right"))
+        self._settle(now, due)
         return self._take(due)
 
-    def _settle(self, now: int | None) -> None:
-        """Finish the rows that are due although their chain has fallen silent."""
+    def _settle(self, now: int | None, due: int) -> None:
+        """Finish the oldest `due` rows, whose chains may have fallen silent."""
         raise NotImplementedError
 
     def _take(self, count: int) -> Decoded:
@@ -121,7 +120,8 @@ class Hindsight(Decoder):
     def __init__(self, transition: Floats, start: Floats) -> None:
         chain, fresh = np.empty(0, np.int64), np.empty(0, np.bool_)
         predicted = np.empty((0, len(start)))
-        super().__init__(transition, start, None, chain=chain, fresh=fresh, predicted=predicted)
+        super().__init__(len(start), None, chain=chain, fresh=fresh, predicted=predicted)
+        self.filter = Filter(transition, start)
 
     def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
         filtered, predicted, _ = self.filter.forward(chain, fresh, passes.evidence(scores)[0])
@@ -129,7 +129,7 @@ class Hindsight(Decoder):
             tick, chain=chain, fresh=fresh, probabilities=filtered, predicted=predicted
         )
 
-    def _settle(self, now: int | None) -> None:
+    def _settle(self, now: int | None, due: int) -> None:
         if now is not None:
             return
         chain, fresh, filtered = self.rows["chain"], self.rows["fresh"], self.rows["probabilities"]

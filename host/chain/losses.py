@@ -3,6 +3,7 @@
 Sequence k is rows `offsets[k]:offsets[k + 1]`. A label of -1 is unknown, and is summed over.
 """
 
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,13 +25,13 @@ def joint_loss(
     scores: Floats, offsets: Ints, transition: Floats, start: Floats, labels: Ints
 ) -> Loss:
     """-log p(known labels | whole sequences)."""
-    free = log_partition(scores, offsets, transition, start)
+    free = _log_partition(scores, offsets, transition, start)
     if labels.min(initial=0) >= 0:
         held = _path_score(scores, offsets, transition, start, labels)
     else:
         allowed = (labels[:, None] == np.arange(len(start))) | (labels[:, None] < 0)
-        held = log_partition(np.where(allowed, scores, -np.inf), offsets, transition, start)
-    return Loss(*(a - b for a, b in zip(free, held, strict=True)))  # type: ignore[operator,arg-type]
+        held = _log_partition(np.where(allowed, scores, -np.inf), offsets, transition, start)
+    return Loss(*map(operator.sub, free, held))
 
 
 def live_loss(
@@ -45,18 +46,14 @@ def live_loss(
     errors = run.passed.filtered.copy()
     errors[labels < 0] = 0
     errors.ravel()[cells] -= 1
-    return run.spread(value, errors)
+    return run.loss(float(value), run.spread(errors))
 
 
-def log_partition(scores: Floats, offsets: Ints, transition: Floats, start: Floats) -> Loss:
-    """log Z. Its derivatives are the marginals and the expected counts."""
-    run = _Run(scores, offsets, transition, start)
-    last = offsets[1:][np.diff(offsets) > 0] - 1
-    value = np.log(run.passed.totals).sum() + run.peaks.sum()
-    value += len(last) * start.max() + (len(scores) - len(last)) * transition.max()
-    mass = np.zeros(scores.shape)
-    mass[last] = run.passed.filtered[last]
-    return run.spread(value, mass)
+def marginals(
+    scores: Floats, offsets: Ints, transition: Floats, start: Floats
+) -> tuple[float, Floats]:
+    """log Z, and p(y_t | the whole sequence)."""
+    return _Run(scores, offsets, transition, start).smooth()
 
 
 def first_rows(offsets: Ints) -> Flags:
@@ -71,14 +68,32 @@ class _Run:
     def __init__(self, scores: Floats, offsets: Ints, transition: Floats, start: Floats) -> None:
         factors, self.peaks = passes.evidence(scores)
         self.chain, self.fresh = np.zeros(len(scores), np.int64), first_rows(offsets)
+        self.last = offsets[1:][np.diff(offsets) > 0] - 1
+        self.lowered = len(self.last) * (start.max() - transition.max())
+        self.lowered += len(scores) * transition.max()
         self.transition, start = passes.potentials(transition), passes.potentials(start)
         state = np.empty((1, len(start)))
         self.passed = passes.forward(self.chain, self.fresh, factors, self.transition, start, state)
 
-    def spread(self, value: float, mass: Floats) -> Loss:
+    def spread(self, mass: Floats) -> Floats:
         passes.backward(self.chain, self.fresh, self.passed, self.transition, mass)
+        return mass
+
+    def smooth(self) -> tuple[float, Floats]:
+        value = np.log(self.passed.totals).sum() + self.peaks.sum() + self.lowered
+        mass = np.zeros_like(self.passed.filtered)
+        mass[self.last] = self.passed.filtered[self.last]
+        return float(value), self.spread(mass)
+
+    def loss(self, value: float, mass: Floats) -> Loss:
+        """Complete the derivatives, given those by the scores as `spread` left them."""
         pairs = self.passed.filtered[:-1].T @ self.passed.predicted[1:]
-        return Loss(float(value), mass, pairs * self.transition, mass[self.fresh].sum(0))
+        return Loss(value, mass, pairs * self.transition, mass[self.fresh].sum(0))
+
+
+def _log_partition(scores: Floats, offsets: Ints, transition: Floats, start: Floats) -> Loss:
+    run = _Run(scores, offsets, transition, start)
+    return run.loss(*run.smooth())
 
 
 def _path_score(

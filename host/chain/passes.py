@@ -4,12 +4,14 @@ Rows of many chains may be interleaved: `chain` is each row's slot, and `fresh` 
 which a slot starts a new chain.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from host.arrays import Flags, Floats, Ints
+from host.chain.lanes import Width, load, peak, store, total, width
 from host.compiled import kernel
 from host.errors import InputError
 
@@ -17,12 +19,9 @@ from host.errors import InputError
 # further than this below the best one: whatever then underflows could never have recovered.
 STEEPEST = 250.0
 
-Width = tuple[int, ...] | Ints
-
-
-def width(labels: int) -> Width:
-    """Something of that length. A tuple's length is in its type, so loops over it are unrolled."""
-    return (0,) * labels if labels <= 64 else np.zeros(labels, np.int64)
+_LN2, _LN2_REST = 0.6931471803691238, 1.9082149292705877e-10  # exact when times a small integer
+_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_WHOLE = 1.5 * 2**52 + 1023  # adding it rounds a float, and leaves an exponent in the low bits
 
 
 def potentials(logs: ArrayLike) -> Floats:
@@ -38,7 +37,8 @@ def evidence(scores: ArrayLike) -> tuple[Floats, Floats]:
     bad = _lower(scores, factors, peaks, width(scores.shape[1]))
     if bad >= 0:
         raise InputError(f"row {bad} of the scores holds NaN or +inf, or nothing but -inf")
-    return np.exp(factors, out=factors), peaks
+    exponentiate(factors.ravel())
+    return factors, peaks
 
 
 class Forward(NamedTuple):
@@ -71,17 +71,28 @@ def backward(chain: Ints, fresh: Flags, passed: Forward, transition: Floats, mas
 
 
 @kernel
+def exponentiate(values: Floats) -> None:
+    """exp of values below 709, in place. Unlike the C library's, it runs in SIMD lanes."""
+    for k in range(len(values)):
+        value = values[k]
+        rounded = value * (1 / math.log(2)) + _WHOLE
+        twos = rounded - _WHOLE
+        rest = value - twos * _LN2 - twos * _LN2_REST
+        series = 0.0
+        for term in _SERIES:
+            series = series * rest + term
+        power = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
+        values[k] = series * power if value > -708 else 0.0
+
+
+@kernel
 def _lower(scores: Floats, lowered: Floats, peaks: Floats, labels: Width) -> int:
     for t in range(len(scores)):
-        peak, total = scores[t, 0], 0.0
-        for j in range(len(labels)):
-            peak = max(peak, scores[t, j])
-        for j in range(len(labels)):
-            lowered[t, j] = scores[t, j] - peak
-            total += lowered[t, j]
-        if np.isnan(total):
+        row = load(scores, t, labels)
+        peaks[t] = highest = peak(row)
+        store(lowered, t, row - highest)
+        if np.isnan(total(row - highest)):
             return t
-        peaks[t] = peak
     return -1
 
 
@@ -98,19 +109,16 @@ def _forward(
     labels: Width,
 ) -> None:
     for t in range(len(chain)):
-        slot, total = chain[t], 0.0
-        for j in range(len(labels)):
-            predicted[t, j] = start[j] if fresh[t] else state[slot, j]
-            filtered[t, j] *= predicted[t, j]
-            total += filtered[t, j]
-        totals[t] = total
-        for j in range(len(labels)):
-            filtered[t, j] /= total
-            state[slot, j] = 0.0
-        for i in range(len(labels)):
-            share = filtered[t, i]
-            for j in range(len(labels)):
-                state[slot, j] += share * transition[i, j]
+        prior = load(start, 0, labels) if fresh[t] else load(state, chain[t], labels)
+        joint = load(filtered, t, labels) * prior
+        store(filtered, t, joint)
+        following = load(transition, 0, labels) * filtered[t, 0]
+        for i in range(1, len(labels)):
+            following = following + load(transition, i, labels) * filtered[t, i]
+        totals[t] = mass = total(joint)
+        store(state, chain[t], following * (1 / mass))
+        store(filtered, t, joint * (1 / mass))
+        store(predicted, t, prior)
 
 
 @kernel
@@ -125,12 +133,10 @@ def _backward(
     labels: Width,
 ) -> None:
     for t in range(len(chain) - 1, -1, -1):
-        slot = chain[t]
-        for j in range(len(labels)):
-            mass[t, j] += filtered[t, j] * owed[slot, j]
-            predicted[t, j] = 0.0 if fresh[t] else mass[t, j] / predicted[t, j]
-            owed[slot, j] = 0.0
-        for j in range(len(labels)):
-            share = predicted[t, j]
-            for i in range(len(labels)):
-                owed[slot, i] += share * reverse[j, i]
+        held = load(mass, t, labels) + load(filtered, t, labels) * load(owed, chain[t], labels)
+        store(mass, t, held)
+        store(predicted, t, held * (0.0 if fresh[t] else 1.0) / load(predicted, t, labels))
+        handed = load(reverse, 0, labels) * predicted[t, 0]
+        for j in range(1, len(labels)):
+            handed = handed + load(reverse, j, labels) * predicted[t, j]
+        store(owed, chain[t], handed)

@@ -1,11 +1,13 @@
-"""Incremental Viterbi: labels come out as the surviving paths merge, or are forced at a cap."""
+"""The best path: of whole sequences, or incrementally, as paths merge or a cap forces a label."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from host.arrays import Flags, Floats, Ints, grown
-from host.chain.bank import Decoded, Decoder
+from host.chain.bank import Decoded, Decoder, Filter
+from host.chain.lanes import Width, larger, load, store, width
+from host.chain.rank_one import RankOneFilter
 from host.compiled import kernel
 
 _NEVER = 2**61  # ticks
@@ -27,6 +29,13 @@ class _Slots(NamedTuple):
     newest: Ints
 
 
+def best_paths(scores: Floats, offsets: Ints, transition: Floats, start: Floats) -> Ints:
+    """The best labels of whole sequences; -1 throughout one that has no possible path."""
+    path = np.empty(len(scores), np.int64)
+    _best_paths(scores, offsets, transition, start, np.empty_like(scores), path, width(len(start)))
+    return path
+
+
 class Viterbi(Decoder):
     """The best path, with filtered probabilities as its confidence.
 
@@ -40,7 +49,8 @@ class Viterbi(Decoder):
         numbers, table = np.empty(0, np.int64), np.empty((0, len(start)), np.int64)
         columns = _Rows(numbers, numbers, np.empty(0, np.bool_), table, numbers)._asdict()
         del columns["tick"]
-        super().__init__(transition, start, ahead, **columns)
+        super().__init__(len(start), ahead, **columns)
+        self.filter: Filter | RankOneFilter = Filter(transition, start)
         self.transition = np.ascontiguousarray(np.maximum(transition, _BARRED), np.float64)
         self.start = np.ascontiguousarray(np.maximum(start, _BARRED), np.float64)
         self.cap = _NEVER if ahead is None else ahead
@@ -49,7 +59,7 @@ class Viterbi(Decoder):
 
     def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
         self.rows.append(tick, probabilities=self.filter.step(chain, fresh, scores))
-        self.slots = [grown(column, len(self.filter.predicted), -1) for column in self.slots]
+        self.slots = [grown(column, chain.max(initial=-1) + 1, -1) for column in self.slots]
         self.latest = int(tick[-1]) if len(tick) else self.latest
         _extend(
             np.ascontiguousarray(chain),
@@ -67,7 +77,7 @@ class Viterbi(Decoder):
         end = self.rows.first + len(self.rows["tick"])
         return self._take(int(oldest[oldest >= 0].min(initial=end)) - self.rows.first)
 
-    def _settle(self, now: int | None) -> None:
+    def _settle(self, now: int | None, due: int) -> None:
         _force_all(*self._state(), (self.latest if now is None else now) - self.cap, now is None)
 
     def _take(self, count: int) -> Decoded:
@@ -79,6 +89,41 @@ class Viterbi(Decoder):
     def _state(self) -> tuple[_Rows, int, _Slots]:
         rows = _Rows(*(self.rows[name] for name in _Rows._fields))
         return rows, self.rows.first, _Slots(*self.slots)
+
+
+class RankOneViterbi(Viterbi):
+    """The same for the diagonal-plus-rank-one scores of `rank_one`."""
+
+    def __init__(self, size: int, ahead: int | None) -> None:
+        super().__init__(np.zeros((size, size)), np.zeros(size), ahead)
+        self.filter = RankOneFilter(size)
+
+
+@kernel
+def _best_paths(
+    scores: Floats,
+    offsets: Ints,
+    transition: Floats,
+    start: Floats,
+    best: Floats,
+    path: Ints,
+    labels: Width,
+) -> None:
+    for k in range(len(offsets) - 1):
+        reached = load(start, 0, labels)
+        for t in range(offsets[k], offsets[k + 1]):
+            store(best, t, reached + load(scores, t, labels))
+            reached = load(transition, 0, labels) + best[t, 0]
+            for i in range(1, len(labels)):
+                reached = larger(load(transition, i, labels) + best[t, i], reached)
+        # Finding each origin again on the way back is cheaper than noting them all.
+        after = -1
+        for t in range(offsets[k + 1] - 1, offsets[k] - 1, -1):
+            label, highest = -1, -np.inf
+            for i in range(len(labels)):
+                score = best[t, i] + transition[i, after] if after >= 0 else best[t, i]
+                label, highest = (i, score) if score > highest else (label, highest)
+            path[t] = after = label
 
 
 @kernel
@@ -99,17 +144,17 @@ def _extend(
         slot, row = chain[k], len(rows.tick) - len(chain) + k
         begins = fresh[k] or slots.newest[slot] < 0
         _force(rows, first, slots, slot, rows.tick[row] - cap - 1, begins)
-        peak = -np.inf
+        if scores.ndim == 3:
+            _reach_rank_one(slots.best[slot], scores[k], begins, reached, rows.origin[row])
+        else:
+            origin = rows.origin[row]
+            _reach(slots.best[slot], scores[k], begins, reached, origin, transition, start)
+        highest = -np.inf
         for j in range(size):
-            origin, score = 0, start[j] if begins else -np.inf
-            for i in range(0 if begins else size):
-                if slots.best[slot, i] + transition[i, j] > score:
-                    origin, score = i, slots.best[slot, i] + transition[i, j]
-            rows.origin[row, j], reached[j] = origin, score + scores[k, j]
-            root[j] = j if slots.oldest[slot] < 0 else slots.root[slot, origin]
-            peak = max(peak, reached[j])
+            root[j] = j if slots.oldest[slot] < 0 else slots.root[slot, rows.origin[row, j]]
+            highest = max(highest, reached[j])
         for j in range(size):
-            slots.best[slot, j], slots.root[slot, j] = reached[j] - peak, root[j]
+            slots.best[slot, j], slots.root[slot, j] = reached[j] - highest, root[j]
         rows.before[row], rows.forced[row] = row + first - slots.newest[slot], False
         slots.newest[slot] = row + first
         if slots.oldest[slot] < 0:
@@ -117,6 +162,42 @@ def _extend(
         if _agree(slots.root, slots.best, slot):
             _commit(rows, first, slots, slot)
         _force(rows, first, slots, slot, rows.tick[row] - cap, False)
+
+
+@kernel
+def _reach(
+    best: Floats,
+    scores: Floats,
+    begins: bool,
+    reached: Floats,
+    origin: Ints,
+    transition: Floats,
+    start: Floats,
+) -> None:
+    for j in range(len(best)):
+        source, score = 0, start[j] if begins else -np.inf
+        for i in range(0 if begins else len(best)):
+            if best[i] + transition[i, j] > score:
+                source, score = i, best[i] + transition[i, j]
+        origin[j], reached[j] = source, score + scores[j]
+
+
+@kernel
+def _reach_rank_one(
+    best: Floats, scores: Floats, begins: bool, reached: Floats, origin: Ints
+) -> None:
+    """A label is reached from itself, or else from the best of the others."""
+    leader = second = 0
+    for i in range(1, len(best)):
+        if best[i] > best[leader]:
+            leader, second = i, leader
+        elif second == leader or best[i] > best[second]:
+            second = i
+    for j in range(len(best)):
+        other, staying = second if j == leader else leader, best[j] + max(scores[1, j], _BARRED)
+        origin[j] = other if other != j and best[other] > staying else j
+        score = staying if origin[j] == j else best[other]
+        reached[j] = scores[0, j] + (0.0 if begins else score)
 
 
 @kernel

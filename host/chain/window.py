@@ -12,7 +12,8 @@ import numpy as np
 
 from host.arrays import Flags, Floats, Ints, grown
 from host.chain import passes
-from host.chain.bank import Decoder
+from host.chain.bank import Decoder, Filter
+from host.chain.lanes import Width, load, store, total, width
 from host.compiled import kernel
 
 _COUNT, _OLDEST, _NEWEST = range(3)  # of a slot's unbroken run; the last two are row numbers
@@ -27,6 +28,14 @@ class _Rows(NamedTuple):
     links: Ints
 
 
+class _Model(NamedTuple):
+    transition: Floats
+    start: Floats
+    identity: Floats
+    scratch: Floats
+    labels: Width
+
+
 class FixedLag(Decoder):
     """p(y_t | x_1..t+ahead). A gap in a chain's ticks ends the look ahead."""
 
@@ -39,7 +48,8 @@ class FixedLag(Decoder):
         factors, links = np.empty((0, size)), np.empty((0, 2), np.int64)
         self.runs: Ints = np.empty((0, 3), np.int64)
         self.prefix: Floats = np.empty((0, size, size))
-        super().__init__(transition, start, ahead, factors=factors, suffix=self.prefix, links=links)
+        super().__init__(size, ahead, factors=factors, suffix=self.prefix, links=links)
+        self.filter = Filter(transition, start)
 
     def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
         factors = passes.evidence(scores)[0]
@@ -55,16 +65,20 @@ class FixedLag(Decoder):
                 self.rows.first,
                 self.runs,
                 self.prefix,
-                self.filter.transition,
-                self.filter.start,
+                self._model(),
                 self.ahead,
                 self.centred,
             )
 
-    def _settle(self, now: int | None) -> None:
+    def _settle(self, now: int | None, due: int) -> None:
         if self.ahead:
             now = np.iinfo(np.int64).max if now is None else now
-            _close_silent(self._waiting(), self.rows.first, self.runs, self.filter.transition, now)
+            _close_silent(self._waiting(), self.rows.first, self.runs, self._model(), now)
+
+    def _model(self) -> _Model:
+        transition, start = self.filter.transition, self.filter.start
+        identity, scratch = np.eye(len(start)), np.empty_like(start)
+        return _Model(transition, start, identity, scratch, width(len(start)))
 
     def _waiting(self) -> _Rows:
         return _Rows(*(self.rows[name] for name in _Rows._fields))
@@ -84,144 +98,114 @@ def _slide(
     first: int,
     runs: Ints,
     prefix: Floats,
-    transition: Floats,
-    start: Floats,
+    model: _Model,
     ahead: int,
     centred: bool,
 ) -> None:
-    size = len(start)
-    factor, product = np.empty((size, size)), np.empty((size, size))
-    near, far = np.empty(size), np.empty(size)
+    labels = model.labels
     for k in range(len(chain)):
-        run, recent, row = runs[chain[k]], prefix[chain[k]], len(rows.tick) - len(chain) + k
-        if run[_COUNT] and (fresh[k] or rows.tick[run[_NEWEST] - first] + 1 < rows.tick[row]):
-            _close(rows, first, run, transition)
-        rows.links[row, _BEFORE] = row + first - run[_NEWEST]
-        age = run[_COUNT]
-        run[_COUNT], run[_NEWEST] = age + 1, row + first
+        slot, row = chain[k], len(rows.tick) - len(chain) + k
+        newest = runs[slot, _NEWEST] - first
+        if runs[slot, _COUNT] and (fresh[k] or rows.tick[newest] + 1 < rows.tick[row]):
+            _close(rows, first, runs, slot, model)
+        age = runs[slot, _COUNT]
+        runs[slot, _COUNT], runs[slot, _NEWEST] = age + 1, row + first
+        rows.links[row, _BEFORE] = row - newest
         if age == 0:
-            run[_OLDEST] = row + first
-        if age % ahead == 0:
-            _flip(rows, row, min(age, ahead), transition, factor)
-            _identity(recent)
-        else:
-            _factor(transition, rows.factors[row], factor)
-            _multiply(recent, factor, product)
-            for i in range(size):
-                for j in range(size):
-                    recent[i, j] = product[i, j]
-        oldest = run[_OLDEST] - first
+            runs[slot, _OLDEST] = row + first
+        flips = age % ahead == 0
+        if flips:
+            _flip(rows, row, min(age, ahead), model)
+        _extend(prefix, slot, load(rows.factors, row, labels), flips, model)
+        oldest = runs[slot, _OLDEST] - first
         if centred:
-            for j in range(size):
-                far[j] = start[j] * rows.factors[oldest, j]
-            _normalise(far)
-            _from_left(far, rows.suffix[oldest], near)
-            _from_left(near, recent, rows.probabilities[row])
+            past = load(model.start, 0, labels) * load(rows.factors, oldest, labels)
+            past = _from_left(past / total(past), rows.suffix, oldest, model)
+            past = _from_left(past / total(past), prefix, slot, model)
+            store(rows.probabilities, row, past / total(past))
         if age >= ahead:
-            for j in range(size):
-                far[j] = 1.0
-            _from_right(recent, far, near)
-            _from_right(rows.suffix[oldest], near, far)
-            _weigh(rows.probabilities[oldest], far)
-            run[_OLDEST] += rows.links[oldest, _AFTER]
+            future = _from_right(prefix, slot, load(model.start, 0, labels) * 0.0 + 1.0, model)
+            _weigh(rows, oldest, _from_right(rows.suffix, oldest, future, model), labels)
+            runs[slot, _OLDEST] += rows.links[oldest, _AFTER]
 
 
 @kernel
-def _flip(rows: _Rows, row: int, count: int, transition: Floats, factor: Floats) -> None:
+def _extend(prefix: Floats, slot: int, factors: Floats, afresh: bool, model: _Model) -> None:
+    """Multiply a slot's prefix by one more factor, or make it the identity."""
+    labels, mass = model.labels, 0.0
+    for i in range(len(labels)):
+        line = load(model.identity, i, labels)
+        if not afresh:
+            line = load(prefix, slot * len(labels) + i, labels)
+            line = _from_left(line, model.transition, 0, model) * factors
+        store(prefix, slot * len(labels) + i, line)
+        mass += total(line)
+    _rescale(prefix, slot, mass, labels)
+
+
+@kernel
+def _flip(rows: _Rows, row: int, count: int, model: _Model) -> None:
     """Give this row, and `count` rows before it, the product of the factors from there to here."""
-    _identity(rows.suffix[row])
+    labels = model.labels
+    for i in range(len(labels)):
+        store(rows.suffix, row * len(labels) + i, load(model.identity, i, labels))
     for _ in range(count):
-        before = row - rows.links[row, _BEFORE]
-        rows.links[before, _AFTER] = row - before
-        _factor(transition, rows.factors[row], factor)
-        _multiply(factor, rows.suffix[row], rows.suffix[before])
-        row = before
+        before, mass = row - rows.links[row, _BEFORE], 0.0
+        for i in range(len(labels)):
+            line = load(model.transition, i, labels) * load(rows.factors, row, labels)
+            line = _from_left(line, rows.suffix, row, model)
+            store(rows.suffix, before * len(labels) + i, line)
+            mass += total(line)
+        _rescale(rows.suffix, before, mass, labels)
+        rows.links[before, _AFTER], row = row - before, before
 
 
 @kernel
-def _close_silent(rows: _Rows, first: int, runs: Ints, transition: Floats, now: int) -> None:
+def _close_silent(rows: _Rows, first: int, runs: Ints, model: _Model, now: int) -> None:
     for slot in range(len(runs)):
         if runs[slot, _COUNT] and rows.tick[runs[slot, _NEWEST] - first] < now:
-            _close(rows, first, runs[slot], transition)
+            _close(rows, first, runs, slot, model)
 
 
 @kernel
-def _close(rows: _Rows, first: int, run: Ints, transition: Floats) -> None:
+def _close(rows: _Rows, first: int, runs: Ints, slot: int, model: _Model) -> None:
     """End a run: its waiting rows make do with the future that they have."""
-    future, weighed = np.empty(len(transition)), np.empty(len(transition))
-    for j in range(len(future)):
-        future[j] = 1.0
-    row = run[_NEWEST] - first
-    while row > run[_OLDEST] - first:
-        for j in range(len(future)):
-            weighed[j] = future[j] * rows.factors[row, j]
-        _from_right(transition, weighed, future)
+    row = runs[slot, _NEWEST] - first
+    future = load(model.start, 0, model.labels) * 0.0 + 1.0
+    while row > runs[slot, _OLDEST] - first:
+        future = future * load(rows.factors, row, model.labels)
+        future = _from_right(model.transition, 0, future, model)
         row -= rows.links[row, _BEFORE]
-        _weigh(rows.probabilities[row], future)
-    run[_COUNT] = 0
+        _weigh(rows, row, future, model.labels)
+    runs[slot, _COUNT] = 0
 
 
 @kernel
-def _identity(out: Floats) -> None:
-    for i in range(len(out)):
-        for j in range(len(out)):
-            out[i, j] = i == j
+def _from_left(vector: Floats, matrices: Floats, which: int, model: _Model) -> Floats:
+    labels = model.labels
+    store(model.scratch, 0, vector)
+    product = vector * 0.0
+    for i in range(len(labels)):
+        product = product + load(matrices, which * len(labels) + i, labels) * model.scratch[i]
+    return product
 
 
 @kernel
-def _factor(transition: Floats, factors: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        for j in range(len(out)):
-            out[i, j] = transition[i, j] * factors[j]
+def _from_right(matrices: Floats, which: int, vector: Floats, model: _Model) -> Floats:
+    labels = model.labels
+    for i in range(len(labels)):
+        model.scratch[i] = total(load(matrices, which * len(labels) + i, labels) * vector)
+    product = load(model.scratch, 0, labels)
+    return product / total(product)
 
 
 @kernel
-def _multiply(left: Floats, right: Floats, out: Floats) -> None:
-    total = 0.0
-    for i in range(len(out)):
-        for j in range(len(out)):
-            out[i, j] = 0.0
-        for k in range(len(out)):
-            share = left[i, k]
-            for j in range(len(out)):
-                out[i, j] += share * right[k, j]
-        for j in range(len(out)):
-            total += out[i, j]
-    scale = 1 / total
-    for i in range(len(out)):
-        for j in range(len(out)):
-            out[i, j] *= scale
+def _rescale(matrices: Floats, which: int, mass: float, labels: Width) -> None:
+    for i in range(which * len(labels), (which + 1) * len(labels)):
+        store(matrices, i, load(matrices, i, labels) * (1 / mass))
 
 
 @kernel
-def _from_left(vector: Floats, matrix: Floats, out: Floats) -> None:
-    for j in range(len(out)):
-        out[j] = 0.0
-        for i in range(len(out)):
-            out[j] += vector[i] * matrix[i, j]
-    _normalise(out)
-
-
-@kernel
-def _from_right(matrix: Floats, vector: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = 0.0
-        for j in range(len(out)):
-            out[i] += matrix[i, j] * vector[j]
-    _normalise(out)
-
-
-@kernel
-def _weigh(vector: Floats, weights: Floats) -> None:
-    for j in range(len(vector)):
-        vector[j] *= weights[j]
-    _normalise(vector)
-
-
-@kernel
-def _normalise(vector: Floats) -> None:
-    total = 0.0
-    for j in range(len(vector)):
-        total += vector[j]
-    for j in range(len(vector)):
-        vector[j] /= total
+def _weigh(rows: _Rows, row: int, future: Floats, labels: Width) -> None:
+    joint = load(rows.probabilities, row, labels) * future
+    store(rows.probabilities, row, joint / total(joint))

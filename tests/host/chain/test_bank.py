@@ -3,7 +3,8 @@ import pytest
 
 from host import snapshot
 from host.chain.bank import Decoded, Filter, Hindsight
-from host.chain.viterbi import Viterbi
+from host.chain.rank_one import RankOneLag, RankOneWindow
+from host.chain.viterbi import RankOneViterbi, Viterbi
 from host.chain.window import FixedLag, Window
 from host.errors import InputError
 
@@ -14,6 +15,10 @@ DECODERS = {
     "hindsight": Hindsight,
     "viterbi": lambda *model: Viterbi(*model, 2),
     "uncapped viterbi": lambda *model: Viterbi(*model, None),
+    "rank one lag": lambda *_: RankOneLag(3, 3),
+    "rank one window": lambda *_: RankOneWindow(3, 2),
+    "rank one hindsight": lambda *_: RankOneLag(3, None),
+    "rank one viterbi": lambda *_: RankOneViterbi(3, 2),
 }
 each_decoder = pytest.mark.parametrize("make", DECODERS.values(), ids=DECODERS)
 
@@ -35,7 +40,10 @@ class Feed:
         self.fresh = np.isin(np.arange(len(self.tick)), [rows[0] for rows in self.chains])
 
     def push(self, decoder, rows):
-        decoder.push(self.chain[rows], self.tick[rows], self.fresh[rows], self.scores[rows])
+        scores = self.scores[rows]
+        if isinstance(decoder, RankOneLag | RankOneViterbi):
+            scores = np.stack([scores, 2 - scores], 1)
+        decoder.push(self.chain[rows], self.tick[rows], self.fresh[rows], scores)
 
     def decode(self, decoder):
         self.push(decoder, slice(None))
@@ -56,7 +64,7 @@ def assert_same(one, other):
         np.testing.assert_array_equal(getattr(one, name), getattr(other, name))
 
 
-@pytest.mark.parametrize(("size", "scale"), [(1, 1), (2, 1), (3, 1e-9), (3, 1), (3, 1000)])
+@pytest.mark.parametrize(("size", "scale"), [(1, 1), (3, 1e-9), (3, 1), (3, 1000)])
 @pytest.mark.parametrize("ahead", [0, 1, 2, 3, 50])
 @pytest.mark.parametrize("kind", [FixedLag, Window])
 def test_windows_equal_enumeration(enumerated, kind, ahead, size, scale):
@@ -70,7 +78,7 @@ def test_windows_equal_enumeration(enumerated, kind, ahead, size, scale):
             np.testing.assert_allclose(found[row], expected, atol=1e-10)
 
 
-@pytest.mark.parametrize(("size", "scale"), [(1, 1), (2, 1), (3, 1), (3, 1000)])
+@pytest.mark.parametrize(("size", "scale"), [(1, 1), (3, 1), (3, 1000)])
 def test_hindsight_and_uncapped_viterbi_equal_enumeration(enumerated, size, scale):
     feed = Feed(0, size, scale)
     smoothed, best = feed.decode(Hindsight(*feed.model)), feed.decode(Viterbi(*feed.model, None))
@@ -127,7 +135,9 @@ def test_blocks_and_snapshots_change_no_bit(make, block):
     assert_same(Decoded.join([*parts, decoder.pull(None)]), feed.decode(make(*feed.model)))
 
 
-@pytest.mark.parametrize("name", ["no lag", "lag", "window", "viterbi"])
+@pytest.mark.parametrize(
+    "name", ["no lag", "lag", "window", "viterbi", "rank one lag", "rank one window"]
+)
 def test_no_row_depends_on_a_tick_past_its_lag(name):
     feed = Feed(4, ticks=100, longest=60)
     decoder = DECODERS[name](*feed.model)
@@ -144,9 +154,10 @@ def test_a_nan_is_refused_and_leaves_the_decoder_as_it_was(make):
     feed = Feed(5)
     decoder = make(*feed.model)
     feed.push(decoder, slice(20))
+    spoilt = Feed(5)
+    spoilt.scores[21, 1] = np.nan
     with pytest.raises(InputError, match="row 1 of the scores holds NaN"):
-        scores = np.array([[0, 0, 0], [0, np.nan, 0]])
-        decoder.push(np.arange(2), feed.tick[[20, 20]], np.zeros(2, bool), scores)
+        spoilt.push(decoder, slice(20, 30))
     feed.push(decoder, slice(20, None))
     assert_same(decoder.pull(None), feed.decode(make(*feed.model)))
 

@@ -1,5 +1,6 @@
 """The `teamcue` command. Its modules import what is heavy inside each command, for a quick help."""
 
+import logging
 import sys
 
 import typer
@@ -19,6 +20,8 @@ for commands in (demo, recognition, behaviours, files, site, devices):
 
 
 def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("host").setLevel(logging.INFO)
     try:
         app()
     except InputError as error:

@@ -43,22 +43,27 @@ def require(roles: Sequence[str], landmarks: Landmarks) -> None:
             raise _missing(f"<squad>_{kind}")
 
 
+def name_of(role: str, landmarks: Landmarks, squad: str) -> str:
+    """The name of the landmark that plays a role for a squad. There may be none by that name."""
+    if role.startswith(OWN):
+        return f"{squad}_{role.removeprefix(OWN)}"
+    if role.startswith(OTHER):
+        kind = role.removeprefix(OTHER)
+        others = (n for n in landmarks if n.endswith(f"_{kind}") and n != f"{squad}_{kind}")
+        return min(others, key=len, default=f"<another squad>_{kind}")
+    return role
+
+
 def locate(roles: Sequence[str], landmarks: Landmarks, squad: str) -> Floats:
     """Where each role lies for a squad, as [role, 2]."""
-    points = np.empty((len(roles), 2))
-    for index, role in enumerate(roles):
-        name = role
-        if role.startswith(OWN):
-            name = f"{squad or '<squad>'}_{role.removeprefix(OWN)}"
-        elif role.startswith(OTHER):
-            kind = role.removeprefix(OTHER)
-            others = (n for n in landmarks if n.endswith(f"_{kind}") and n != f"{squad}_{kind}")
-            name = min(others, key=len, default=f"<another squad>_{kind}")
+    names = [name_of(role, landmarks, squad) for role in roles]
+    for role, name in zip(roles, names, strict=True):
+        if not squad and role.startswith(OWN) and name not in landmarks:
+            raise InputError(f"the model needs each subject's squad, to find its <squad>{name}")
         if name not in landmarks:
-            raise _missing(name, "" if squad else ", and each subject's squad")
-        points[index] = landmarks[name].x, landmarks[name].y
-    return points
+            raise _missing(name)
+    return np.array([(landmarks[name].x, landmarks[name].y) for name in names]).reshape(-1, 2)
 
 
-def _missing(name: str, also: str = "") -> InputError:
-    return InputError(f"the model needs the landmark '{name}'{also}: give it with --landmarks FILE")
+def _missing(name: str) -> InputError:
+    return InputError(f"the model needs the landmark '{name}': give it with --landmarks FILE")

@@ -8,6 +8,7 @@ import numpy as np
 from host.arrays import Flags, Floats, Ints, Singles, grown
 from host.cues import places
 from host.cues.neighbours import Neighbours, Pairs
+from host.cues.past import Past
 from host.cues.trails import Trails
 from host.cues.vectors import polar
 from host.recording import Landmarks
@@ -24,6 +25,7 @@ class Thing:
     position: Floats
     velocity: Singles
     present: Flags
+    new: Flags  # it has just appeared or jumped
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Scene:
     """A row for each subject at each tick, objects left out. Vectors are [2, rows], in metres."""
 
     poses: Poses
+    seconds: float  # from one tick to the next
     tick: Ints  # the tick's number
     moment: Ints  # the tick's place in this block
     group: Ints  # equal for the rows of one squad at one tick
@@ -43,6 +46,7 @@ class Scene:
     places: dict[str, Thing]
     objects: dict[str, Thing]
     pairs: Pairs
+    past: Past
 
     def __len__(self) -> int:
         return len(self.tick)
@@ -55,7 +59,7 @@ class Scene:
 class Observer:
     """Keeps the roster, and what little history a scene needs."""
 
-    kept = ("roster", "squad_numbers", "squad", "points", "motion", "neighbours")
+    kept = ("roster", "squad_numbers", "squad", "points", "motion", "neighbours", "latest")
 
     def __init__(
         self, tick: int, roles: Sequence[str], objects: Sequence[str], landmarks: Landmarks
@@ -68,6 +72,7 @@ class Observer:
         self.points = np.zeros((0, len(roles), 2))  # of each squad, where its roles lie
         self.motion = Trails(2, DRIFTS)
         self.neighbours = Neighbours()
+        self.latest: dict[str, Singles] = {}
 
     def enrol(self, name: str, squad: str = "", is_object: bool = False) -> int:
         if name in self.roster.numbers:
@@ -99,6 +104,7 @@ class Observer:
         paired = slice(None if pair_up else 0)
         return Scene(
             poses=poses,
+            seconds=self.tick / 1000,
             tick=tick,
             moment=moment,
             group=group,
@@ -109,19 +115,20 @@ class Observer:
             facing=np.nan_to_num(facing),
             tenure=1 / trailed[-1],
             places={
-                role: Thing(self.points[:, index].T.take(squad, axis=1), still, always)
+                role: Thing(self.points[:, index].T.take(squad, axis=1), still, always, ~always)
                 for index, role in enumerate(self.roles)
             },
             objects={name: self._object(name, everything, poses.time) for name in self.objects},
             pairs=self.neighbours.pairs(
                 *(column[paired] for column in (poses.subject, tick, group, poses.x, poses.y))
             ),
+            past=Past(self.latest, poses.subject, tick),
         )
 
     def _object(self, name: str, everything: Poses, time: Ints) -> Thing:
         track = everything[everything.subject == self.roster.numbers.get(name, -1)]
         row = np.searchsorted(track.time, time)
         present = np.append(track.time, np.iinfo(np.int64).max)[row] == time
-        motion = np.pad([track.x, track.y, track.vx, track.vy], ((0, 0), (0, 1)))
+        motion = np.pad([track.x, track.y, track.vx, track.vy, track.pace], ((0, 0), (0, 1)))
         motion = motion.take(row, axis=1) * present
-        return Thing(motion[:2], motion[2:].astype(np.float32), present)
+        return Thing(motion[:2], motion[2:4].astype(np.float32), present, motion[4] < 0)

@@ -16,9 +16,12 @@ def subject_cues(scene: Scene) -> Cues:
     cues = motion_cues(scene)
     size = _site_size(scene)
     for role, place in scene.places.items():
-        cues |= named(role, _bearing_cues(scene, place, size))
+        cues |= named(role, _bearing_cues(scene, role, place, size))
     for name, thing in scene.objects.items():
+        ranks = {role: cues[f"{role}: rank"] for role in scene.places}
+        cues |= named(name, _bearing_cues(scene, name, thing, size))
         cues |= named(name, _object_cues(scene, thing, size))
+        cues |= named(name, _possession_cues(scene, name, thing, ranks))
     return cues
 
 
@@ -35,6 +38,7 @@ def motion_cues(scene: Scene) -> Cues:
         "speeding up": poses.acceleration.astype(np.float32),
         "turning": np.abs(poses.turn).astype(np.float32),
         "new track": (poses.pace < 0).astype(np.float32),
+        "since new track": scene.past.since("new track", poses.pace < 0),
         "age of fix": poses.age.astype(np.float32),
         "facing ahead": dot(scene.facing, ahead),
     }
@@ -57,6 +61,15 @@ def mean(values: Singles, group: Ints) -> Singles:
     return (np.bincount(group, values) / np.bincount(group)).astype(np.float32)[group]
 
 
+def rank(values: Singles, group: Ints) -> Singles:
+    """For each row, the share of its group with a lower value."""
+    bits = (values + np.float32(0)).view(np.int32).astype(np.int64)
+    keys = (group << 32) + np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)  # in the floats' order
+    sizes = np.bincount(group)
+    lower = np.searchsorted(np.sort(keys), keys) - (np.cumsum(sizes) - sizes)[group]
+    return (lower / sizes[group]).astype(np.float32)
+
+
 def _site_size(scene: Scene) -> Singles:
     """How far the landmarks spread. Distances are shares of it, to carry over between sites."""
     if len(scene.places) < 2:
@@ -65,38 +78,68 @@ def _site_size(scene: Scene) -> Singles:
     return np.max([length((other - first).astype(np.float32)) for other in others], axis=0) + TINY
 
 
-def _bearing_cues(scene: Scene, thing: Thing, size: Singles) -> Cues:
-    distance, towards = polar(scene.offset(thing))
+def _bearing_cues(scene: Scene, name: str, thing: Thing, size: Singles) -> Cues:
+    offset = scene.offset(thing)
+    distance, towards = polar(offset)
+    approach = dot(scene.velocity, towards)
+    # The nearest point of the latest step, since a quick visit may fall between two ticks.
+    step = scene.velocity * np.float32(scene.seconds)
+    back = np.clip(-dot(offset, step) / (dot(step, step) + TINY), 0, 1)
+    passing = (approach > 0) | ((back > 0) & (back < 1))
     return {
         "distance": distance / size,
         "metres": distance,
-        "approach": dot(scene.velocity, towards),
+        "rank": rank(distance, scene.group),
+        "approach": approach,
         "circling": cross(scene.velocity, towards),
         "facing": dot(scene.facing, towards),
+        "closest pass": scene.past.held(f"{name} pass", length(offset + step * back), passing),
+        "since approach": scene.past.since(f"{name} approach", passing),
     }
 
 
 def _object_cues(scene: Scene, thing: Thing, size: Singles) -> Cues:
     distance, towards = polar(scene.offset(thing))
-    held = ((distance < HELD) & thing.present).astype(np.float32)
     speed, course = polar(thing.velocity)
-    squad_holds = -least(-held, scene.group)
-    cues = _bearing_cues(scene, thing, size) | {
+    cues = {
         "present": thing.present.astype(np.float32),
-        "held": held,
-        "squad holds": squad_holds,
-        "others hold": -least(-held, scene.moment) - squad_holds,
         "squad's nearest": least(distance, scene.group),
         "anyone's nearest": least(distance, scene.moment),
-        "against squad": distance - mean(distance, scene.group),
         "speed": speed,
         "receding": dot(thing.velocity, towards),
         "same course": dot(scene.velocity, course),
     }
     for role, place in scene.places.items():
-        way, direction = polar(
-            ((place.position - thing.position) * thing.present).astype(np.float32)
-        )
-        cues[f"distance to {role}"] = way / size
+        way = ((place.position - thing.position) * thing.present).astype(np.float32)
+        distance, direction = polar(way)
+        cues[f"distance to {role}"] = distance / size
         cues[f"approach to {role}"] = dot(thing.velocity, direction)
+    return cues
+
+
+def _possession_cues(scene: Scene, name: str, thing: Thing, ranks: Cues) -> Cues:
+    """Who holds an object, and how things stood when it changed hands: roles are dealt then."""
+    past = scene.past
+    held = ((length(scene.offset(thing)) < HELD) & thing.present).astype(np.float32)
+    ours = -least(-held, scene.group)
+    side = 2 * ours + least(-held, scene.moment)  # 1 for this squad, -1 for another
+    earlier = past.before(f"{name} side", side)
+    last_side = past.held(f"{name} last side", side, (side != 0) | thing.new)
+    earlier_side = past.before(f"{name} earlier side", last_side)
+    turned = last_side != earlier_side
+    since_turned = past.since(f"{name} turned", turned)
+    cues = {
+        "held": held,
+        "side": side,
+        "last side": last_side,
+        "side before": past.held(f"{name} side before", earlier_side, turned),
+        "since changing sides": since_turned,
+        "since changing hands": past.since(f"{name} hands", side != earlier),
+        "since held": past.since(f"{name} held", held > 0),
+        "since squad held": past.since(f"{name} ours", side > 0),
+        "since others held": past.since(f"{name} theirs", side < 0),
+        "since jump": past.since(f"{name} jump", thing.new),
+    }
+    for role, values in ranks.items():
+        cues[f"rank then for {role}"] = past.held(f"{name} {role}", values, since_turned <= 1)
     return cues

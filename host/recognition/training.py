@@ -53,6 +53,7 @@ def train(
     objects: Sequence[str] = (),
     *,
     cues: CustomCues | None = None,
+    method: str = "pairs",
     sensing: Sensing | None = None,
     advance: Callable[[float], None] = lambda _: None,
 ) -> Model:

@@ -1,0 +1,85 @@
+"""What written behaviours observe of many subjects: who is paired with what, and in which regions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edge.regions import View, likelihoods
+from host.arrays import Floats, Ints, run_starts
+from host.behaviours import tables
+from host.behaviours.definitions import ANYONE, Behaviour
+from host.behaviours.lanes import NOBODY, Sightings
+from host.recording import Landmarks
+from host.ticks import Poses, Roster
+
+NEAREST = 6  # how many others a subject is paired with, where the object is anyone
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Some whole ticks, with their smoothed motion."""
+
+    poses: Poses
+    motion: Floats
+    roster: Roster
+
+    @cached_property
+    def actors(self) -> Ints:
+        """The rows that are not objects."""
+        return np.flatnonzero(~np.array(self.roster.is_object, bool)[self.poses.subject])
+
+    @cached_property
+    def squads(self) -> tuple[list[str], Ints]:
+        """The squads' names, and that of each row."""
+        names, codes = np.unique(self.roster.squads, return_inverse=True)
+        return names.tolist(), codes[self.poses.subject]
+
+    @cached_property
+    def neighbours(self) -> tuple[Ints, Ints]:
+        from scipy.spatial import KDTree
+
+        found = [np.zeros((2, 0), np.int64)]
+        for rows in np.split(self.actors, run_starts(self.poses.time[self.actors])[1:-1]):
+            if len(rows) > 1:
+                points = self.motion[:2, rows].T
+                nearest = rows[KDTree(points).query(points, min(NEAREST + 1, len(rows)))[1]]
+                found.append(np.array([np.repeat(rows, nearest.shape[1]), nearest.ravel()]))
+        own, other = np.concatenate(found, axis=1)
+        return own[own != other], other[own != other]
+
+    def pairs(self, object_name: str | None) -> tuple[Ints, Ints]:
+        """The rows of subjects and of their objects. With no object, a subject has itself."""
+        if object_name is None:
+            return self.actors, self.actors
+        if object_name == ANYONE:
+            return self.neighbours
+        time = self.poses.time
+        track = np.flatnonzero(self.poses.subject == self.roster.numbers.get(object_name, NOBODY))
+        own = self.actors[np.isin(time[self.actors], time[track])]
+        other = track[np.searchsorted(time[track], time[own])]
+        return own[own != other], other[own != other]
+
+
+def sightings(
+    stretch: Stretch, behaviour: Behaviour, table: tables.Table, landmarks: Landmarks
+) -> Sightings:
+    """A subject whose squad has no such place as the behaviour needs is never sighted."""
+    own, other = stretch.pairs(behaviour.object)
+    likelihood = np.zeros((len(table["start"]), len(own)))
+
+    def observe(rows: slice | Ints, place: str | None) -> None:
+        motions = stretch.motion[:, own[rows]], stretch.motion[:4, other[rows]]
+        view = View(*motions, tables.outline(landmarks, place), behaviour.horizon)
+        likelihood[:, rows] = likelihoods(table, view)
+
+    if behaviour.place is None or behaviour.place in landmarks:
+        observe(slice(None), behaviour.place)
+    else:
+        names, squad = stretch.squads
+        for code in np.unique(squad[own]):
+            if place := tables.landmark_for(behaviour, landmarks, names[code]):
+                observe(np.flatnonzero(squad[own] == code), place)
+    subject = stretch.poses.subject
+    others = np.where(own == other, NOBODY, subject[other])
+    return Sightings(stretch.poses.time[own], subject[own], others, likelihood)

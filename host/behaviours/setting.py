@@ -1,0 +1,106 @@
+"""Suiting a behaviours file to a recording: its object, the size of its field, and its goals."""
+
+import logging
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from host.behaviours.definitions import ANYONE, Definitions, load
+from host.cues.places import OTHER, OWN
+from host.errors import InputError
+from host.formats.output import PathLike
+from host.recording import Landmark, Landmarks, Recording
+
+log = logging.getLogger(__name__)
+
+
+def suit(
+    source: PathLike | None,
+    recording: Recording,
+    landmarks: Landmarks | None = None,
+    objects: Sequence[str] = (),
+    field: float | None = None,
+) -> tuple[Definitions, Landmarks]:
+    """Load behaviours, by default those of soccer if there is an object and else of people."""
+    landmarks = landmarks or {}
+    if source is None:
+        source = "soccer" if objects or "ball" in recording.subject.names else "people"
+        log.info("using the shipped behaviours '%s'", source)
+    definitions = _with_object(load(source), recording, objects)
+    if field is not None and definitions.field is None:
+        raise InputError(f"{source} cannot be scaled: it does not state its own `field`")
+
+    field = pitch_length(landmarks) if field is None else field
+    wanted = {behaviour.place for behaviour in definitions.behaviours.values()}
+    if definitions.field and not _goals(landmarks) and wanted & {f"{OWN}goal", f"{OTHER}goal"}:
+        things = {*objects, *named_objects(definitions)}
+        landmarks = _guess_goals(recording, things, field) | landmarks
+        field = pitch_length(landmarks) if field is None else field
+        log.info("guessed the goals of a %.3g m field: correct with --landmarks or --field", field)
+    return definitions.on_field(field), landmarks
+
+
+def named_objects(definitions: Definitions) -> set[str]:
+    return {one.object for one in definitions.behaviours.values() if one.object} - {ANYONE}
+
+
+def pitch_length(landmarks: Landmarks) -> float | None:
+    """The distance between the goals, if there are two."""
+    points = _goals(landmarks)
+    return max((math.dist(one, other) for one in points for other in points), default=0) or None
+
+
+def goals(length: float, squad: str) -> Landmarks:
+    """The goals of a field about the origin, for a squad that attacks towards +x."""
+    return {f"{squad}_goal": Landmark(-length / 2, 0), "opposing_goal": Landmark(length / 2, 0)}
+
+
+def _goals(landmarks: Landmarks) -> list[tuple[float, float]]:
+    return [(mark.x, mark.y) for name, mark in landmarks.items() if name.endswith("_goal")]
+
+
+def _with_object(
+    definitions: Definitions, recording: Recording, objects: Sequence[str]
+) -> Definitions:
+    """A sole object stands in for the file's own, if that is not in the recording."""
+    for name in objects:
+        if name not in recording.subject.names:
+            raise InputError(f"{recording.name} has no subject '{name}' to be an object")
+    missing = sorted(named_objects(definitions) - set(recording.subject.names))
+    if not missing:
+        return definitions
+    if len(missing) > 1 or len(objects) != 1:
+        raise InputError(
+            f"{recording.name} has no subject '{missing[0]}', which the behaviours act on: "
+            "name the one that stands for it with --object NAME"
+        )
+    behaviours = {
+        name: one.model_copy(update={"object": objects[0]}) if one.object in missing else one
+        for name, one in definitions.behaviours.items()
+    }
+    return definitions.model_copy(update={"behaviours": behaviours})
+
+
+def _guess_goals(recording: Recording, objects: set[str], length: float | None) -> Landmarks:
+    """Goals at the ends of the play's longer axis. A squad defends the end that it stays nearer."""
+    points = np.array([recording.x, recording.y])
+    low, high = np.quantile(points, [0.002, 0.998], axis=1)
+    axis = int(np.argmax(high - low))
+    along, extent = points[axis], high[axis] - low[axis]
+    # Those who stay at the very ends are keepers, and so show where the middle of a goal is.
+    centre = np.median(points[:, np.abs(along - (low + high)[axis] / 2) >= 0.45 * extent], axis=1)
+    centre[axis] = (low + high)[axis] / 2
+    reach = np.eye(2)[axis] * (length or max(extent, 1.0)) / 2
+
+    names, squads = recording.subject.names, np.array(recording.squads)
+    playing = np.array([name not in objects for name in names])
+    depths = {
+        squad: along[(playing & (squads == squad))[recording.subject.codes]].mean()
+        for squad in np.unique(squads[playing]).tolist()
+    }
+    middle = np.mean(list(depths.values())) if len(depths) > 1 else centre[axis]
+    sides = {squad: 1 if depth > middle else -1 for squad, depth in depths.items()}
+    if len(set(sides.values())) < 2:
+        sides["opposing"] = -next(iter(sides.values()), 1)
+    return {f"{s}_goal": Landmark(*(centre + side * reach).tolist()) for s, side in sides.items()}

@@ -1,0 +1,134 @@
+"""Behaviours as the plain numbers that `edge.bank` runs, on a host or on a robot."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from edge.regions import UNSEEN
+from host.arrays import Floats
+from host.behaviours.anticipation import outlook
+from host.behaviours.definitions import ANY_AREA, ANYONE, Behaviour, Definitions, Kind, State
+from host.cues import places
+from host.errors import InputError
+from host.recording import Landmarks
+
+Table = dict[str, Any]
+
+STRAY = 0.01  # the likelihood of a state outside its regions
+ELSEWHERE = 0.3  # that of the reject state that stands for all other behaviour, anywhere
+_LAPSE = 0.1  # the share of a state's exits that go to that reject state
+
+
+def chain_table(kinds: Sequence[Kind], start: Floats, transition: Floats, tick: float) -> Table:
+    """What a bank needs to know of the states, whatever they observe."""
+    kind = np.array(kinds)
+    accepts, rejects = kind == "accept", kind == "reject"
+    return {
+        "kinds": list(kinds),
+        "start": start.tolist(),
+        "inflow": transition.T.tolist(),
+        "rejecting": (rejects * 1.0).tolist(),
+        "progress": (np.array([accepts | (kind == "intermediate"), accepts]) * 1.0).tolist(),
+        "outlook": outlook(kinds, transition, tick).tolist(),
+        "direct": bool(transition[kind == "initial"][:, accepts].any()),
+    }
+
+
+def written_table(name: str, behaviour: Behaviour, smoothing: float, tick: float) -> Table:
+    states = [*behaviour.states.values(), State(kind="reject")]
+    names = list(behaviour.states)
+    transition = np.eye(len(states))
+    for row, state in zip(transition, states, strict=True):
+        if state.kind != "reject":
+            exits = np.array([*(state.next.get(other, 0.0) for other in names), 0.0])
+            exits *= (1 - _LAPSE) / (exits.sum() or 1)
+            exits[-1] = 1 - exits.sum()
+            # However slow the ticks, a state can outlast one.
+            row += min(-math.expm1(-tick / state.lasts), 0.5) * (exits - row)
+    # Most instances start at a moment when the behaviour cannot, so half the belief says so.
+    start = np.array([state.kind == "initial" for state in states]) * 1.0
+    start[-1] = start.sum()
+
+    # Observations closer than the smoothing are not independent. So rates do not change verdicts.
+    share = min(tick / smoothing, 1.0)
+    regions = list(behaviour.regions)
+    every = max(round(behaviour.every / tick), 1)
+    return chain_table([state.kind for state in states], start / start.sum(), transition, tick) | {
+        "name": name,
+        "states": [*names, "anything else"],
+        "every": every,
+        "slots": max(round(behaviour.timeout / (every * tick)), 2),
+        "accept": behaviour.accept,
+        "reject": behaviour.reject,
+        "horizon": behaviour.horizon,
+        "measures": behaviour.measures,
+        "regions": [
+            [[m, max(low, -UNSEEN), min(high, UNSEEN)] for m, (low, high) in bounds.items()]
+            for bounds in behaviour.regions.values()
+        ],
+        "sees": [
+            [
+                (STRAY if state.regions else ELSEWHERE) ** share,
+                [[regions.index(r), weight**share] for r, weight in state.regions.items()],
+            ]
+            for state in states
+        ],
+    }
+
+
+def kalman_table(definitions: Definitions, tick: float) -> Table:
+    """Kalata's closed form of the gains, where smoothing² is position noise over acceleration."""
+    index = (tick / definitions.smoothing * 2) ** 2
+    root = 4 / (4 + index + math.sqrt(8 * index + index**2))
+    gains = [1 - root**2, 2 * (1 - root) ** 2]
+    jump = definitions.top_speed * max(tick, definitions.smoothing)
+    return {"tick": tick, "gains": gains, "jump": jump}
+
+
+def placed(definitions: Definitions, landmarks: Landmarks) -> Iterator[tuple[str, Behaviour]]:
+    """The behaviours by name, with a copy for each area of one that is about any area."""
+    for name, behaviour in definitions.behaviours.items():
+        if behaviour.place == ANY_AREA:
+            for area in (area for area, landmark in landmarks.items() if landmark.outline):
+                yield name, behaviour.model_copy(update={"place": area})
+        else:
+            yield name, behaviour
+
+
+def landmark_for(behaviour: Behaviour, landmarks: Landmarks, squad: str) -> str | None:
+    """The name of the landmark that is a behaviour's place for a squad, if there is one."""
+    name = places.name_of(behaviour.place or "", landmarks, squad)
+    return name if name in landmarks else None
+
+
+def outline(landmarks: Landmarks, name: str | None) -> list[list[float]]:
+    """A place as `edge.regions.View` takes it."""
+    if name is None:
+        return []
+    landmark = landmarks[name]
+    return [[landmark.x, landmark.y], *map(list, landmark.outline)]
+
+
+def no_place(name: str, behaviour: Behaviour) -> InputError:
+    wanted = str(behaviour.place).replace(places.OWN, "<squad>_").replace(places.OTHER, "<squad>_")
+    return InputError(f"behaviour '{name}' needs the landmark '{wanted}': give --landmarks FILE")
+
+
+def onboard_settings(
+    definitions: Definitions, tick_ms: int, landmarks: Landmarks | None = None, squad: str = ""
+) -> Table:
+    """What `edge.bank.Onboard` takes, for a robot of one squad."""
+    landmarks, tick = landmarks or {}, tick_ms / 1000
+    objects = {behaviour.object for behaviour in definitions.behaviours.values()} - {None, ANYONE}
+    if len(objects) > 1:
+        raise InputError(f"a robot follows one object, and these behaviours have {len(objects)}")
+    tables = []
+    for name, behaviour in placed(definitions, landmarks):
+        place = landmark_for(behaviour, landmarks, squad)
+        if behaviour.place and place is None:
+            raise no_place(name, behaviour)
+        view = {"place": outline(landmarks, place), "needs_object": bool(behaviour.object)}
+        tables.append(written_table(name, behaviour, definitions.smoothing, tick) | view)
+    return kalman_table(definitions, tick) | {"behaviours": tables}

@@ -33,7 +33,7 @@ class Settings:
         top_speed: int,
         tolerance: int = 0,  # of the host's dead reckoning, up to 20,000; 0 sends every fix
         heartbeat: int = 10000,  # the longest silence within the tolerance, up to 60,000
-        outbox: int = 128,  # frames
+        outbox: int = 96,  # frames
         payload: int = 250,  # bytes in a datagram
         retry: int = 400,  # how long to wait for an acknowledgement
         interval: int = 0,  # the least time between datagrams, for a radio with a duty cycle

@@ -1,6 +1,10 @@
 """Datagrams on a serial line, framed by SLIP (RFC 1055), for both ends."""
 
+from edge import TYPE_CHECKING
 from edge.seal import MAX_DATAGRAM
+
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def encode(datagram: bytes) -> bytes:
@@ -19,3 +23,20 @@ class Decoder:
         parts = (self._unfinished + data).split(b"\xc0")
         self._unfinished = parts.pop()[-2 * MAX_DATAGRAM :]
         return [p.replace(b"\xdb\xdc", b"\xc0").replace(b"\xdb\xdd", b"\xdb") for p in parts if p]
+
+
+class Serial:
+    """A link over a UART, to the host or to a radio modem that passes bytes through."""
+
+    def __init__(self, uart: "Any") -> None:
+        self._uart = uart
+        self._decoder = Decoder()
+        self._replies: list[bytes] = []
+
+    def send(self, datagram: bytes) -> None:
+        self._uart.write(encode(datagram))
+
+    def receive(self) -> "bytes | None":
+        if not self._replies and self._uart.any():
+            self._replies = self._decoder.feed(self._uart.read(self._uart.any()))
+        return self._replies.pop(0) if self._replies else None

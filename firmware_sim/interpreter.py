@@ -18,17 +18,20 @@ _PAGE = 1 << 16
 _NO_SUCH_FILE = -44
 
 # Modules on a ROM file system would run in place and hide their size. This one copies them, as
-# a board's flash does.
+# a board's flash does. What is written to it is thrown away.
 _MOUNT = """
-import gc, io, sys, vfs
+import gc, io, os, sys, vfs
 class Flash:
     def mount(self, *_): pass
+    def chdir(self, path): pass
     def stat(self, path): return rom.stat(path)
     def open(self, path, mode):
+        if "w" in mode: return io.StringIO()
         with rom.open(path, mode) as file:
             return io.BytesIO(file.read()) if "b" in mode else io.StringIO(file.read())
 rom = [system for system, point in vfs.mount() if point == "/rom"][0]
 vfs.mount(Flash(), "/flash")
+os.chdir("/flash")
 sys.path[:] = ["/flash"]
 gc.threshold(-1)
 """
@@ -54,6 +57,7 @@ class MicroPython:
         store.set_fuel(_FUEL_A_CALL)
         self._output = bytearray()
         self.fuel = 0  # what the latest `run` used
+        self.laps: list[int] = []  # what it had left at each of its calls of `time.ticks_ms`
 
         helper = wasmtime.Instance(store, trampolines, []).exports(store)
         imports = [
@@ -67,7 +71,7 @@ class MicroPython:
         self._call("emscripten_stack_init")
         self._call("__wasm_call_ctors")
         self._call("mp_js_register_romfs", self._copy_in(image), len(image))
-        self._call("mp_js_init", 8192, 1 << 20)
+        self._call("mp_js_init", 8192, 1 << 18)
         self._call("proxy_c_init")
         self.run(_MOUNT)
 
@@ -76,6 +80,7 @@ class MicroPython:
         code = source.encode()
         address, result = self._copy_in(code), self._copy_in(bytes(12))
         self._output.clear()
+        self.laps = []
         self._store.set_fuel(fuel)
         try:
             self._call("mp_js_do_exec", address, len(code), result)
@@ -117,11 +122,16 @@ class MicroPython:
         real: dict[str, Callable[..., int]] = {
             "fd_write": self._write,
             "emscripten_resize_heap": self._grow,
+            "mp_js_ticks_ms": self._lap,
         }
         results = [str(result) for result in wanted.type.results]
         failure = _NO_SUCH_FILE if wanted.name.startswith("__syscall") else 0
         answer = None if not results else 0.0 if results == ["f64"] else failure
         return wasmtime.Func(self._store, wanted.type, real.get(wanted.name, lambda *_: answer))
+
+    def _lap(self) -> int:
+        self.laps.append(self._store.get_fuel())
+        return 0
 
     def _write(self, _file: int, vectors: int, count: int, written: int) -> int:
         pieces = struct.iter_unpack("<II", self._read(vectors, 8 * count))

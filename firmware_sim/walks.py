@@ -1,0 +1,56 @@
+"""What a simulated device is fed: one subject's fixes, and a receiver's sentences for them."""
+
+import operator
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import reduce
+
+import numpy as np
+
+from firmware_sim.exercises import degrade, random_exercise
+from host.errors import InputError
+from host.recording import Recording
+
+# A receiver says much besides its position, and a board has to read past it.
+_CHATTER = (
+    "GNVTG,,T,,M,0.040,N,0.075,K,A",
+    "GNGSA,A,3,29,20,18,16,13,26,,,,,,,1.50,0.90,1.20",
+    *(f"GPGSV,3,{part},12,05,11,047,31,10,29,224,40,13,22,062,23,15,40,094,35" for part in "123"),
+)
+
+
+def made_up_walk() -> Recording:
+    """Five minutes of GPS fixes at 1 Hz, some 2 km from the site's origin."""
+    walk = busiest_track(degrade(random_exercise(0, seconds=300), 0, intervals=(1, 1)))
+    return replace(walk, name="a made-up walk", x=walk.x + 1500, y=walk.y - 1500)
+
+
+def busiest_track(recording: Recording) -> Recording:
+    """The subject with the most fixes, each once and in order."""
+    track = recording[recording.subject.codes == np.bincount(recording.subject.codes).argmax()]
+    track = track[np.unique(track.milliseconds, return_index=True)[1]]
+    if len(track) < 2:
+        raise InputError(f"{recording.name}: no subject has two fixes")
+    return track
+
+
+def sentence(text: str) -> bytes:
+    return f"${text}*{reduce(operator.xor, text.encode()):02X}\r\n".encode()
+
+
+def sentences(unix_ms: int, lat: float, lon: float) -> bytes:
+    """All that a common receiver says for one fix."""
+    moment = datetime.fromtimestamp(unix_ms // 1000, UTC)
+    time = f"{moment:%H%M%S}.{unix_ms % 1000:03}"
+    place = f"{_angle(lat, 2)},{'NS'[lat < 0]},{_angle(lon, 3)},{'EW'[lon < 0]}"
+    texts = (
+        f"GNRMC,{time},A,{place},0.040,,{moment:%d%m%y},,,A",
+        f"GNGGA,{time},{place},1,08,0.90,83.1,M,45.5,M,,",
+        *_CHATTER,
+    )
+    return b"".join(map(sentence, texts))
+
+
+def _angle(degrees: float, digits: int) -> str:
+    whole, rest = divmod(round(abs(degrees) * 60e5), 60 * 10**5)
+    return f"{whole:0{digits}}{rest / 1e5:08.5f}"

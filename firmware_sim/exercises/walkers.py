@@ -135,6 +135,11 @@ class Party:
         centre = route.at(self._progress(route.length, speed))
         return self._take_up("sweep", centre[:, None] + left * (slots - slots.mean()), left)
 
+    def sidestep(self, offset: complex, *, speed: float = 0.7) -> Self:
+        """Move a search line over to its next lane."""
+        covered = self._progress(abs(offset), speed)[:, None]
+        return self._record("sweep", self.places + covered * direction(offset))
+
     def gather(self, at: complex | None = None, *, speed: float = 1.1, radius: float = 3) -> Self:
         """Close in on one point, by default the party's middle."""
         goals = (self.centre if at is None else at) + _scatter(

@@ -176,7 +176,7 @@ class CRF:
             raise InputError("give one or more sequences, each with a label for each row")
         shape = tables[0].shape[1:] if tables[0].ndim == 2 else (1,)
         rows = np.vstack([_checked_features(table, shape) for table in tables])
-        known = np.concatenate([column for column in columns if len(column)] or [[-1]])
+        known = np.concatenate([column for column in columns if len(column)] or [np.array([-1])])
         if known.dtype.kind not in "iu" or known.min() < -1 or known.max() < 0:
             raise InputError("labels must be integers from 0, or -1 for unknown, and not all -1")
         size = _checked_size(int(known.max()) + 1 if n_labels is None else n_labels)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
@@ -33,7 +33,7 @@ def store(table: Floats, row: int, values: Floats) -> None:
     table.reshape(-1, len(values))[row] = values
 
 
-def larger(one: Floats, other: Floats) -> Floats:
+def larger(one: Floats, other: Floats | float) -> Floats:
     return np.where(one > other, one, other)
 
 
@@ -49,7 +49,7 @@ def peak(values: Floats) -> float:
     return float(values.max())
 
 
-class _Row(types.Type):  # type: ignore[misc]
+class _Row(types.Type):
     def __init__(self, count: int) -> None:
         self.sizes = [4] * (count // 4) + [size for size in (2, 1) if count & size]
         self.parts = [ir.VectorType(ir.DoubleType(), size) for size in self.sizes]
@@ -57,16 +57,17 @@ class _Row(types.Type):  # type: ignore[misc]
 
 
 @register_model(_Row)
-class _RowModel(models.PrimitiveModel):  # type: ignore[misc]
+class _RowModel(models.PrimitiveModel):
     def __init__(self, manager: Any, row: _Row) -> None:
-        super().__init__(manager, row, ir.LiteralStructType(row.parts))
+        super().__init__(manager, row, ir.LiteralStructType(row.parts))  # type: ignore[no-untyped-call]
 
 
 def _is_table(table: Any) -> bool:
     return isinstance(table, types.Array) and (table.dtype, table.layout) == (types.float64, "C")
 
 
-def _addresses(context: Any, builder: Any, kind: Any, table: Any, index: Any, row: _Row) -> Any:
+def _addresses(context: Any, builder: Any, kind: Any, arguments: Any, row: _Row) -> Any:
+    table, index = arguments[:2]
     data = context.make_array(kind)(context, builder, table).data
     first = builder.gep(data, [builder.mul(index, index.type(sum(row.sizes)))])
     for place, part in enumerate(row.parts):
@@ -98,14 +99,14 @@ type_callable(store)(lambda _: lambda table, row, values: types.none if _is_tabl
 
 @lower_builtin(load, types.Array, types.Integer, types.BaseTuple)  # type: ignore[untyped-decorator]
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    places = _addresses(context, builder, signature.args[0], *arguments[:2], signature.return_type)
+    places = _addresses(context, builder, signature.args[0], arguments, signature.return_type)
     return _join(builder, [builder.load(address, align=8) for address in places])
 
 
 @lower_builtin(store, types.Array, types.Integer, _Row)  # type: ignore[untyped-decorator]
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table, _, row = signature.args
-    places = _addresses(context, builder, table, *arguments[:2], row)
+    places = _addresses(context, builder, table, arguments, row)
     for address, part in zip(places, _split(builder, row, arguments[2], row), strict=True):
         builder.store(part, address, align=8)
     return context.get_dummy_value()
@@ -114,7 +115,7 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 Emitter = Callable[[Any, Any, Any], Any]  # a builder and two operands, to their result
 
 
-def _lanewise(function: object, emit: Emitter) -> None:
+def _lanewise(function: Callable[..., Any], emit: Emitter) -> None:
     def result(one: Any, other: Any) -> Any:
         return one if isinstance(one, _Row) and other in (one, types.float64) else None
 
@@ -129,7 +130,7 @@ def _lanewise(function: object, emit: Emitter) -> None:
     lower_builtin(function, _Row, types.Any)(lower)
 
 
-def _across(function: object, emit: Emitter) -> None:
+def _across(function: Callable[..., Any], emit: Emitter) -> None:
     def lower(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def tree(values: list[Any]) -> Any:
             half = len(values) // 2

@@ -27,7 +27,8 @@ _WHOLE = 1.5 * 2**52 + 1023  # adding it rounds a float, and leaves an exponent 
 def potentials(logs: ArrayLike) -> Floats:
     """Log transitions or starts as factors, of which the largest is 1."""
     logs = np.ascontiguousarray(logs, np.float64)
-    return np.exp(np.maximum(logs - logs.max(), -STEEPEST))
+    factors: Floats = np.exp(np.maximum(logs - logs.max(), -STEEPEST))
+    return factors
 
 
 def evidence(scores: ArrayLike) -> tuple[Floats, Floats]:

@@ -5,10 +5,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from host.arrays import Floats, Ints
+from host.arrays import Floats, Ints, Singles
 from host.chain.losses import joint_loss, live_loss
 
 Progress = Callable[[int, int], object]  # told the iterations done, and the most there will be
+
+# Rough curvatures of the loss for each row. They change the way to the optimum, not the optimum.
+_OF_A_SCORE = 0.03
+_OF_A_TRANSITION = 0.01
 
 
 class Fitted(NamedTuple):
@@ -32,43 +36,58 @@ def fit(
 ) -> Fitted:
     """Minimise the loss plus `l2` times the sum of the squares of all parameters."""
     loss_of = {"joint": joint_loss, "live": live_loss}[objective]
+    features = np.column_stack([features, np.ones(len(features))])
+    count = features.shape[1]
 
-    def unpack(flat: Floats) -> Fitted:
-        table = flat.reshape(-1, n_labels)
-        weights, transition = table[: -n_labels - 2], table[-n_labels - 1 : -1]
-        return Fitted(weights, table[-n_labels - 2], transition, table[-1])
+    def evaluate(table: Floats) -> tuple[float, Floats]:
+        loss = loss_of(features @ table[:count], offsets, table[count:-1], table[-1], labels)
+        return loss.value, np.vstack([features.T @ loss.scores, loss.transition, loss.start])
 
-    def evaluate(flat: Floats) -> tuple[float, Floats]:
-        weights, bias, transition, start = unpack(flat)
-        loss = loss_of(features @ weights + bias, offsets, transition, start, labels)
-        slopes = features.T @ loss.scores, loss.scores.sum(0), loss.transition, loss.start
-        return loss.value, np.vstack(slopes).ravel()
+    rows = [len(features) * _OF_A_TRANSITION] * n_labels + [len(offsets) * _OF_A_SCORE]
+    curvature = np.diag([0.0] * count + rows)
+    curvature[:count, :count] = curvature_of(features)
+    table = minimise(evaluate, curvature, np.full(n_labels, l2), iterations, progress)
+    return Fitted(table[: count - 1], table[count - 1], table[count:-1], table[-1])
 
-    size = (features.shape[1] + n_labels + 2) * n_labels
-    return unpack(minimise(evaluate, np.zeros(size), l2, iterations, progress))
+
+def curvature_of(features: Floats | Singles) -> Floats:
+    precise = np.asarray(features, np.float64)
+    return precise.T @ precise * _OF_A_SCORE
 
 
 def minimise(
     evaluate: Callable[[Floats], tuple[float, Floats]],
-    first: Floats,
-    l2: float,
+    curvature: Floats,
+    l2: Floats,
     iterations: int,
     progress: Progress | None = None,
 ) -> Floats:
-    """L-BFGS with an L2 penalty. `evaluate` gives a loss and its gradient."""
+    """The table of parameters that minimises a loss plus an L2 penalty for each column.
+
+    `evaluate` gives the loss and its gradient. The search runs in coordinates in which the rough
+    `curvature` of a column is even, so features may be on any scale, and as alike as they please.
+    """
     from scipy.optimize import minimize
 
+    bends, axes = np.linalg.eigh(curvature)
+    steps = np.maximum(bends[:, None] + 2 * l2, 1e-13 * bends.max()) ** -0.5
+
+    def table_at(flat: Floats) -> Floats:
+        return np.asarray(axes @ (steps * flat.reshape(steps.shape)))
+
     def penalised(flat: Floats) -> tuple[float, Floats]:
-        value, gradient = evaluate(flat)
-        return value + l2 * float(flat @ flat), gradient + 2 * l2 * flat
+        table = table_at(flat)
+        value, gradient = evaluate(table)
+        slopes = steps * (axes.T @ (gradient + 2 * l2 * table))
+        return value + float((l2 * table**2).sum()), slopes.ravel()
 
     done = iter(range(1, iterations + 1))
     result = minimize(
         penalised,
-        first,
+        np.zeros(steps.size),
         jac=True,
         method="L-BFGS-B",
-        options={"maxiter": iterations},
+        options={"maxiter": iterations, "ftol": 1e-7},
         callback=(lambda _: progress(next(done), iterations)) if progress else None,
     )
-    return np.asarray(result.x)
+    return table_at(result.x)

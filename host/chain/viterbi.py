@@ -1,6 +1,6 @@
 """The best path: of whole sequences, or incrementally, as paths merge or a cap forces a label."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class Viterbi(Decoder):
         self.transition = np.ascontiguousarray(np.maximum(transition, _BARRED), np.float64)
         self.start = np.ascontiguousarray(np.maximum(start, _BARRED), np.float64)
         self.cap = _NEVER if ahead is None else ahead
-        self.slots = list(_Slots(table.astype(np.float64), table, numbers, numbers))
+        self.slots: list[Any] = list(_Slots(table.astype(np.float64), table, numbers, numbers))
         self.latest = 0
 
     def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:

@@ -162,6 +162,17 @@ def test_a_nan_is_refused_and_leaves_the_decoder_as_it_was(make):
     assert_same(decoder.pull(None), feed.decode(make(*feed.model)))
 
 
+@each_decoder
+def test_blocks_may_be_empty(make):
+    feed = Feed(7)
+    decoder = make(*feed.model)
+    feed.push(decoder, slice(0))
+    assert len(decoder.pull(-1)) == len(decoder.pull(None)) == 0
+    feed.push(decoder, slice(None))
+    feed.push(decoder, slice(0))
+    assert_same(decoder.pull(None), feed.decode(make(*feed.model)))
+
+
 def test_the_filter_is_the_decoder_with_no_lag():
     feed = Feed(6)
     filtered = Filter(*feed.model).step(feed.chain, feed.fresh, feed.scores)

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
@@ -25,7 +27,7 @@ def allowed(labels, size):
 def test_losses_equal_enumeration(enumerated, size, scale, unknown):
     scores, transition, start, labels = problem(0, size, scale, unknown)
     joint = live = 0
-    for low, high in zip(OFFSETS, OFFSETS[1:], strict=False):
+    for low, high in pairwise(OFFSETS):
         for end in range(low + 1, high + 1):
             paths = enumerated(scores[low:end], transition, start)
             mask = allowed(labels[low:end], size)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from host.arrays import Floats, Ints
 from host.chain import losses, passes, rank_one
 from host.chain.bank import Decoded, Decoder
+from host.chain.steep import LogRun
 from host.chain.training import Progress, fit
 from host.chain.viterbi import RankOneViterbi, Viterbi, best_paths
 from host.chain.window import FixedLag, Window
@@ -61,13 +62,14 @@ class Chain:
         _checked(self.start[None], (size,), "the start")
         _shaped(self.transition, (size,), "the transition")
         _checked(self.transition.reshape(1, -1), (size * size,), "the transition")
+        self._steep = max(np.ptp(self.transition), np.ptp(self.start)) > passes.STEEPEST
 
     def marginals(self, scores: ArrayLike, lengths: ArrayLike | None = None) -> Floats:
         """p(y_t | the whole sequence)."""
-        return self._sum_paths(scores, lengths)[1]
+        return self._run(scores, lengths).marginals()
 
     def log_partition(self, scores: ArrayLike, lengths: ArrayLike | None = None) -> float:
-        return self._sum_paths(scores, lengths)[0]
+        return self._run(scores, lengths).log_partition()
 
     def viterbi(self, scores: ArrayLike, lengths: ArrayLike | None = None) -> Ints:
         """The most likely sequence of labels."""
@@ -89,37 +91,18 @@ class Chain:
         """The best path, as soon as it is certain, or else forced after `cap` more rows."""
         return Stream(Viterbi(self.transition, self.start, cap), self.start.shape)
 
-    def _is_steep(self) -> bool:
-        return bool(max(np.ptp(self.transition), np.ptp(self.start)) > passes.STEEPEST)
-
     def _gentle(self) -> tuple[Floats, Floats]:
-        if self._is_steep():
+        if self._steep:
             raise InputError(
                 f"streamed marginals need transitions and starts within {passes.STEEPEST:g} of "
                 "the largest: give forbidden ones a finite score, such as -100"
             )
         return self.transition, self.start
 
-    def _sum_paths(self, scores: ArrayLike, lengths: ArrayLike | None) -> tuple[float, Floats]:
+    def _run(self, scores: ArrayLike, lengths: ArrayLike | None) -> losses.Run | LogRun:
         scores = _checked(scores, self.start.shape)
-        offsets = _offsets(scores, lengths)
-        if not self._is_steep():
-            return losses.marginals(scores, offsets, self.transition, self.start)
-        parts = [self._sum_logs(part) for part in np.split(scores, offsets[1:-1]) if len(part)]
-        return sum(part[0] for part in parts), np.vstack([scores[:0], *(part[1] for part in parts)])
-
-    def _sum_logs(self, scores: Floats) -> tuple[float, Floats]:
-        """The slow way, which no potential can underflow."""
-        add = np.logaddexp.reduce
-        past, future = scores.copy(), np.zeros_like(scores)
-        past[0] += self.start
-        for t in range(1, len(scores)):
-            past[t] += add(past[t - 1, :, None] + self.transition, 0)
-            future[-t - 1] = add(self.transition + scores[-t] + future[-t], 1)
-        if add(past[-1]) == -np.inf:
-            raise InputError("no sequence of labels is possible")
-        joint = past + future
-        return float(add(past[-1])), np.exp(joint - add(joint, 1, keepdims=True))
+        kind = LogRun if self._steep else losses.Run
+        return kind(scores, _offsets(scores, lengths), self.transition, self.start)
 
 
 class RankOneChain:
@@ -230,7 +213,9 @@ def _checked_features(rows: Floats, shape: tuple[int, ...]) -> Floats:
 
 
 def _offsets(rows: Floats, lengths: ArrayLike | None) -> Ints:
-    counts = np.array([len(rows)] if lengths is None else lengths, np.int64)
+    if lengths is None:
+        return np.array([0, len(rows)])
+    counts = np.array(lengths, np.int64)
     if counts.ndim != 1 or counts.sum() != len(rows) or counts.min(initial=0) < 0:
         raise InputError(f"the lengths must add up to the {len(rows)} rows")
     return np.concatenate([[0], counts.cumsum()])

@@ -29,6 +29,10 @@ def load(table: Floats, row: int, labels: Width) -> Floats:
     return np.array(table.reshape(-1, len(labels))[row])
 
 
+def filled(value: float, labels: Width) -> Floats:
+    return np.full(len(labels), value)
+
+
 def store(table: Floats, row: int, values: Floats) -> None:
     table.reshape(-1, len(values))[row] = values
 
@@ -95,6 +99,12 @@ type_callable(load)(
     lambda _: lambda table, row, labels: _Row(len(labels)) if _is_table(table) else None
 )
 type_callable(store)(lambda _: lambda table, row, values: types.none if _is_table(table) else None)
+type_callable(filled)(lambda _: lambda value, labels: _Row(len(labels)))
+
+
+@lower_builtin(filled, types.float64, types.BaseTuple)  # type: ignore[untyped-decorator]
+def _filled(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _join(builder, _split(builder, types.float64, arguments[0], signature.return_type))
 
 
 @lower_builtin(load, types.Array, types.Integer, types.BaseTuple)  # type: ignore[untyped-decorator]

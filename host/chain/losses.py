@@ -38,7 +38,7 @@ def live_loss(
     scores: Floats, offsets: Ints, transition: Floats, start: Floats, labels: Ints
 ) -> Loss:
     """-sum of log p(y_t | x_1..t) over known labels: the loss of what is said with no lag."""
-    run = _Run(scores, offsets, transition, start)
+    run = Run(scores, offsets, transition, start)
     rows = np.flatnonzero(labels >= 0)
     cells = rows * len(start) + labels[rows]
     odds = run.passed.totals[rows] / run.passed.predicted.take(cells)
@@ -49,41 +49,38 @@ def live_loss(
     return run.loss(float(value), run.spread(errors))
 
 
-def marginals(
-    scores: Floats, offsets: Ints, transition: Floats, start: Floats
-) -> tuple[float, Floats]:
-    """log Z, and p(y_t | the whole sequence)."""
-    return _Run(scores, offsets, transition, start).smooth()
-
-
 def first_rows(offsets: Ints) -> Flags:
     fresh = np.zeros(offsets[-1] + 1, np.bool_)
     fresh[offsets] = True
     return fresh[:-1]
 
 
-class _Run:
-    """A forward pass over sequences that follow one another."""
+class Run:
+    """A forward pass over sequences that follow one another. It serves one backward pass."""
 
     def __init__(self, scores: Floats, offsets: Ints, transition: Floats, start: Floats) -> None:
         factors, self.peaks = passes.evidence(scores)
         self.chain, self.fresh = np.zeros(len(scores), np.int64), first_rows(offsets)
-        self.last = offsets[1:][np.diff(offsets) > 0] - 1
-        self.lowered = len(self.last) * (start.max() - transition.max())
-        self.lowered += len(scores) * transition.max()
+        self.last = offsets[1:][offsets[1:] > offsets[:-1]] - 1
+        self.logs = transition, start
         self.transition, start = passes.potentials(transition), passes.potentials(start)
         state = np.empty((1, len(start)))
         self.passed = passes.forward(self.chain, self.fresh, factors, self.transition, start, state)
 
+    def log_partition(self) -> float:
+        transition, start = self.logs
+        moves = len(self.peaks) - len(self.last)
+        lowered = self.peaks.sum() + moves * transition.max() + len(self.last) * start.max()
+        return float(np.log(self.passed.totals).sum() + lowered)
+
+    def marginals(self) -> Floats:
+        mass = np.zeros(self.passed.filtered.shape)
+        mass[self.last] = self.passed.filtered[self.last]
+        return self.spread(mass)
+
     def spread(self, mass: Floats) -> Floats:
         passes.backward(self.chain, self.fresh, self.passed, self.transition, mass)
         return mass
-
-    def smooth(self) -> tuple[float, Floats]:
-        value = np.log(self.passed.totals).sum() + self.peaks.sum() + self.lowered
-        mass = np.zeros_like(self.passed.filtered)
-        mass[self.last] = self.passed.filtered[self.last]
-        return float(value), self.spread(mass)
 
     def loss(self, value: float, mass: Floats) -> Loss:
         """Complete the derivatives, given those by the scores as `spread` left them."""
@@ -92,8 +89,8 @@ class _Run:
 
 
 def _log_partition(scores: Floats, offsets: Ints, transition: Floats, start: Floats) -> Loss:
-    run = _Run(scores, offsets, transition, start)
-    return run.loss(*run.smooth())
+    run = Run(scores, offsets, transition, start)
+    return run.loss(run.log_partition(), run.marginals())
 
 
 def _path_score(

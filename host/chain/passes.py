@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from host.arrays import Flags, Floats, Ints
-from host.chain.lanes import Width, load, peak, store, total, width
+from host.chain.lanes import Width, filled, load, peak, store, total, width
 from host.compiled import kernel
 from host.errors import InputError
 
@@ -136,7 +136,8 @@ def _backward(
     for t in range(len(chain) - 1, -1, -1):
         held = load(mass, t, labels) + load(filtered, t, labels) * load(owed, chain[t], labels)
         store(mass, t, held)
-        store(predicted, t, held * (0.0 if fresh[t] else 1.0) / load(predicted, t, labels))
+        inverse = filled(0.0 if fresh[t] else 1.0, labels) / load(predicted, t, labels)
+        store(predicted, t, held * inverse)
         handed = load(reverse, 0, labels) * predicted[t, 0]
         for j in range(1, len(labels)):
             handed = handed + load(reverse, j, labels) * predicted[t, j]

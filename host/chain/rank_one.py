@@ -11,7 +11,7 @@ import numpy as np
 from host.arrays import Flags, Floats, Ints, grown
 from host.chain import passes
 from host.chain.bank import Decoder
-from host.chain.lanes import Width, above, larger, load, peak, store, total, width
+from host.chain.lanes import Width, above, filled, larger, load, peak, store, total, width
 from host.chain.losses import first_rows
 from host.compiled import kernel
 from host.errors import InputError
@@ -133,15 +133,16 @@ def _lower(scores: Floats, lowered: Floats, peaks: Floats, labels: Width) -> int
 
 
 @kernel
-def _cross(shares: Floats, factors: Floats, row: int, labels: Width) -> Floats:
-    """Carry shares that sum to 1 over a row's transition, which is the same in both directions.
-
-    A share of more than half is summed apart, so that taking it away again loses no digits.
-    """
+def _cross(weights: Floats, factors: Floats, row: int, labels: Width) -> Floats:
+    """Carry weights, as shares, over a row's transition, which is the same in both directions."""
+    keep = load(factors, 2 * row + 1, labels)
+    if peak(keep * -1.0) < -1e-3:
+        return weights * (keep - 1.0) * (1 / total(weights)) + 1.0
+    # That subtraction would lose digits here, so a share of more than half is summed apart.
+    shares = _shares(weights)
     major = above(shares, 0.5)
     minor = shares - major
-    others = (minor - total(minor)) + (major - total(major))
-    return shares * load(factors, 2 * row + 1, labels) - others
+    return shares * keep - (minor - total(minor)) - (major - total(major))
 
 
 @kernel
@@ -185,11 +186,11 @@ def _look_back(rows: _Rows, count: int, reach: int, labels: Width) -> None:
         at = row
         while 0 < links[at, _BEFORE] <= at and tick[at - links[at, _BEFORE]] >= tick[row] - reach:
             at -= links[at, _BEFORE]
-        past = _shares(load(factors, 2 * at, labels))
+        past = load(factors, 2 * at, labels)
         while at < row:
             at += links[at, _AFTER]
-            past = _shares(_cross(past, factors, at, labels) * load(factors, 2 * at, labels))
-        store(probabilities, row, past)
+            past = _cross(past, factors, at, labels) * load(factors, 2 * at, labels)
+        store(probabilities, row, _shares(past))
 
 
 @kernel
@@ -199,9 +200,9 @@ def _look_ahead(rows: _Rows, count: int, reach: int, labels: Width) -> None:
         at = row
         while links[at, _AFTER] and tick[at + links[at, _AFTER]] <= tick[row] + reach:
             at += links[at, _AFTER]
-        future = load(factors, 0, labels) * 0.0 + 1.0
+        future = filled(1.0, labels)
         while at > row:
-            future = _cross(_shares(future * load(factors, 2 * at, labels)), factors, at, labels)
+            future = _cross(future * load(factors, 2 * at, labels), factors, at, labels)
             at -= links[at, _BEFORE]
         store(probabilities, row, _shares(load(probabilities, row, labels) * future))
 
@@ -215,5 +216,5 @@ def _smooth(rows: _Rows, kept: Floats, labels: Width) -> None:
             after, filtered = row + links[row, _AFTER], load(probabilities, row, labels)
             ratio = load(probabilities, after, labels) / _cross(filtered, factors, after, labels)
             store(kept, after, filtered * load(factors, 2 * after + 1, labels) * ratio)
-            marginal = filtered * _cross(_shares(ratio), factors, after, labels)
+            marginal = filtered * _cross(ratio, factors, after, labels)
             store(probabilities, row, _shares(marginal))

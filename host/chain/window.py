@@ -13,7 +13,7 @@ import numpy as np
 from host.arrays import Flags, Floats, Ints, grown
 from host.chain import passes
 from host.chain.bank import Decoder, Filter
-from host.chain.lanes import Width, load, store, total, width
+from host.chain.lanes import Width, filled, load, store, total, width
 from host.compiled import kernel
 
 _COUNT, _OLDEST, _NEWEST = range(3)  # of a slot's unbroken run; the last two are row numbers
@@ -124,7 +124,7 @@ def _slide(
             past = _from_left(past / total(past), prefix, slot, model)
             store(rows.probabilities, row, past / total(past))
         if age >= ahead:
-            future = _from_right(prefix, slot, load(model.start, 0, labels) * 0.0 + 1.0, model)
+            future = _from_right(prefix, slot, filled(1.0, labels), model)
             _weigh(rows, oldest, _from_right(rows.suffix, oldest, future, model), labels)
             runs[slot, _OLDEST] += rows.links[oldest, _AFTER]
 
@@ -171,7 +171,7 @@ def _close_silent(rows: _Rows, first: int, runs: Ints, model: _Model, now: int) 
 def _close(rows: _Rows, first: int, runs: Ints, slot: int, model: _Model) -> None:
     """End a run: its waiting rows make do with the future that they have."""
     row = runs[slot, _NEWEST] - first
-    future = load(model.start, 0, model.labels) * 0.0 + 1.0
+    future = filled(1.0, model.labels)
     while row > runs[slot, _OLDEST] - first:
         future = future * load(rows.factors, row, model.labels)
         future = _from_right(model.transition, 0, future, model)
@@ -184,7 +184,7 @@ def _close(rows: _Rows, first: int, runs: Ints, slot: int, model: _Model) -> Non
 def _from_left(vector: Floats, matrices: Floats, which: int, model: _Model) -> Floats:
     labels = model.labels
     store(model.scratch, 0, vector)
-    product = vector * 0.0
+    product = filled(0.0, labels)
     for i in range(len(labels)):
         product = product + load(matrices, which * len(labels) + i, labels) * model.scratch[i]
     return product

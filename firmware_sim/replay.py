@@ -1,0 +1,221 @@
+"""A recording played to a live host: the real edge code for each subject, over real UDP."""
+
+import math
+import random
+import secrets
+import select
+import socket
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from edge import ticks
+from edge.cues import TICK_MASK
+from edge.reporter import Reporter, Settings
+from edge.seal import MAX_DATAGRAM, Seal, header
+from host.cues.sensing import Sensing
+from host.cues.ticker import LONGEST_STAY
+from host.errors import InputError
+from host.live import clock
+from host.live.site import Site
+from host.live.store.registry import Device
+from host.recognition.runs import enrol_all, require_objects
+from host.recording import Recording
+
+PATIENCE = 30.0  # seconds with no answer, after which the host is taken to be gone
+FIRST_PATIENCE = 10.0
+AHEAD = 86_400_000  # milliseconds of recording that may wait for acknowledgement
+AT_ONCE = 200  # datagrams sent before replies are read
+HOLD_EVERY = 0.05  # seconds
+
+Fix = tuple[int, int, int, int, int]  # Unix milliseconds, subject's code, x, y, facing
+
+
+def replay(
+    recording: Recording,
+    site: Site,
+    speed: float = math.inf,
+    loss: float = 0.0,
+    start_plan: bool = False,
+    progress: Callable[[float], None] | None = None,
+    objects: Sequence[str] = (),
+) -> int:
+    """Play until all is acknowledged, and give the milliseconds that were added to its times.
+
+    `progress` is told each share of the work.
+    """
+    if not speed > 0 or not 0 <= loss < 1:
+        raise InputError("the speed must be above 0, and the loss from 0 to below 1")
+    recording = recording[np.argsort(recording.t, kind="stable")]
+    first, last = recording.milliseconds[[0, -1]].tolist()
+    with site.record.transaction():
+        sensing, devices = _enrol(recording, site, objects)
+        start = _start(site, sensing, last - first, speed)
+        clock.hold(site.record, start - 1, clock.now())
+        if start_plan or (site.record.fact("plan_start") and not site.record.span()):
+            site.start_plan(start)
+    fleet = _Fleet(site, sensing, devices, loss)
+    try:
+        fixes, told = _fixes(recording, sensing, start - first), 0.0
+        for done in _play(fleet, fixes, start, speed):
+            clock.hold(site.record, min(done, start + last - first + sensing.tick), clock.now())
+            share = min(max(done - start, 0) / max(last - first, 1), 1)
+            if progress:
+                progress(share - told)
+            told = share
+    finally:
+        fleet.link.close()
+        with site.record.transaction():
+            for device in devices:
+                site.registry.revoke(device.number)
+    return int(start - first)
+
+
+def _enrol(
+    recording: Recording, site: Site, objects: Sequence[str]
+) -> tuple[Sensing, list[Device]]:
+    model, registry = site.settle(on_earth=recording.origin is not None), site.registry
+    require_objects(recording, (*model.objects, *objects))
+    if recording.origin and site.place(*recording.origin) != tuple(recording.origin):
+        raise InputError(f"{recording.name} must have the site's origin, {site.origin}")
+
+    def enrol(name: str, squad: str, is_object: bool) -> int:
+        return registry.enrol(name, squad or None, is_object or None).number
+
+    enrol_all(recording, enrol, objects)
+    unit = model.sensing.unit
+    return model.sensing, [registry.issue(name, "replay", unit) for name in recording.subject.names]
+
+
+def _start(site: Site, sensing: Sensing, length: int, speed: float) -> int:
+    """So far in the past that the replay ends about now, but after all that the site holds."""
+    start = clock.now() - round(length * max(1 - 1 / speed, 0))
+    if span := site.record.span():
+        pause = min(max(sensing.gap, sensing.patience) + sensing.tick, LONGEST_STAY)
+        start = max(start, span[1] + pause, (site.record.fact("closed") or 0) + 1)
+        start += (span[0] - start) % sensing.tick  # onto the site's grid of ticks
+    return start
+
+
+def _fixes(recording: Recording, sensing: Sensing, shift: int) -> Iterator[Fix]:
+    x, y, facing = sensing.quantise(recording.x, recording.y, recording.heading)
+    table = np.stack([recording.milliseconds + shift, recording.subject.codes, x, y, facing], 1)
+    if np.abs(table[:, 2:4]).max() > TICK_MASK:
+        reach = TICK_MASK * sensing.unit / 1000
+        raise InputError(f"{recording.name}: a device reaches only {reach:,.0f} km from the origin")
+    for block in range(0, len(table), 10_000):
+        yield from table[block : block + 10_000].tolist()
+
+
+class _Walker:
+    """One device. Its clock skips the wait for a reply that is known to be lost."""
+
+    def __init__(self, device: Device, settings: Settings) -> None:
+        self.skipped = 0
+        seal = Seal(device.number, device.key)
+        self.reporter = Reporter(seal, secrets.randbits(32), settings, self.clock)
+        self.reporter.date(0)
+        self.times: deque[int] = deque()  # of the frames in its outbox
+        self._longest_wait = 8 * settings.retry
+
+    def clock(self) -> int:
+        return (ticks.now() + self.skipped) & TICK_MASK
+
+    def skip(self) -> None:
+        self.skipped += self._longest_wait
+
+
+class _Fleet:
+    """Every device, on one socket and a link that loses a share of datagrams each way."""
+
+    def __init__(self, site: Site, sensing: Sensing, devices: list[Device], loss: float) -> None:
+        settings = Settings(
+            *(sensing.span, sensing.window, sensing.gap, sensing.top_speed),
+            tolerance=round(site.settings.tolerance / sensing.unit),
+            heartbeat=round(site.settings.heartbeat * 1000),
+            payload=MAX_DATAGRAM,
+        )
+        self.walkers = [_Walker(device, settings) for device in devices]
+        self.by_number = {d.number: w for d, w in zip(devices, self.walkers, strict=True)}
+        self.busy: dict[_Walker, None] = {}  # those with frames to send, in turn
+        self.loss, self.chance = loss, random.Random(0).random
+        self.site = site
+        family, kind, *_, self.address = socket.getaddrinfo(
+            site.address, site.settings.port, type=socket.SOCK_DGRAM
+        )[0]
+        self.link = socket.socket(family, kind)
+        self.link.setblocking(False)
+        self.give_up_at = time.monotonic() + FIRST_PATIENCE
+        self._patience = FIRST_PATIENCE
+
+    def feed(self, fix: Fix) -> bool:
+        """False if the device has no room yet."""
+        ms, code, x, y, facing = fix
+        walker = self.walkers[code]
+        if len(walker.times) == walker.reporter.outbox.capacity:
+            return False
+        if not self.busy:
+            self.give_up_at = time.monotonic() + self._patience
+        if walker.reporter.feed(x, y, facing, ms):
+            walker.times.append(ms)
+            self.busy[walker] = None
+        return True
+
+    def oldest(self) -> float:
+        """The time of the oldest frame that is not acknowledged."""
+        return min((walker.times[0] for walker in self.busy), default=math.inf)
+
+    def exchange(self, wait: float) -> None:
+        sent = 0
+        for walker in list(self.busy):
+            while sent < AT_ONCE and (datagram := walker.reporter.outgoing()):
+                if self.chance() < self.loss:
+                    walker.skip()
+                    continue
+                with suppress(OSError):
+                    self.link.sendto(datagram, self.address)
+                self.busy[walker] = self.busy.pop(walker)
+                sent += 1
+        select.select([self.link], [], [], wait)
+        with suppress(OSError):  # nothing more is waiting
+            while True:
+                self._take(self.link.recv(MAX_DATAGRAM))
+        if self.busy and time.monotonic() > self.give_up_at:
+            raise InputError(
+                f"no host answers on port {self.address[1]}: "
+                f"start one with teamcue serve {self.site.folder}"
+            )
+
+    def _take(self, reply: bytes) -> None:
+        claim = header(reply)
+        if claim is None or (walker := self.by_number.get(claim[1])) is None:
+            return
+        self._patience = PATIENCE
+        self.give_up_at = time.monotonic() + PATIENCE
+        if self.chance() < self.loss:
+            walker.skip()
+            return
+        walker.reporter.incoming(reply)
+        while len(walker.times) > walker.reporter.outbox.count:
+            walker.times.popleft()
+        if not walker.times:
+            self.busy.pop(walker, None)
+
+
+def _play(fleet: _Fleet, fixes: Iterator[Fix], start: int, speed: float) -> Iterator[int]:
+    """Now and then, give the time up to which every frame is acknowledged."""
+    began = told = time.monotonic()
+    fix = next(fixes, None)
+    while fix or fleet.busy:
+        played = start + (time.monotonic() - began + 1e-6) * 1000 * speed
+        until = min(played, min(fleet.oldest(), fix[0] if fix else math.inf) + AHEAD)
+        while fix and fix[0] <= until and fleet.feed(fix):
+            fix = next(fixes, None)
+        fleet.exchange(wait=0.005 if fleet.busy or speed < math.inf else 0)
+        if time.monotonic() >= told + HOLD_EVERY and (fix or fleet.busy):
+            told = time.monotonic()
+            yield int(min(played, fleet.oldest(), fix[0] if fix else math.inf)) - 1
+    yield 2**62

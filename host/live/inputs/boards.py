@@ -1,0 +1,71 @@
+"""The host's end of the boards' links: UDP, and a serial line."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from edge import slip
+from edge.seal import MAX_DATAGRAM
+from host.errors import InputError, need
+from host.live.gate import Gate
+
+AT_ONCE = 500  # datagrams, before other work gets a turn
+BUFFER = 4 << 20  # bytes; the system may grant less
+
+
+@contextmanager
+def udp_link(gate: Gate, link: socket.socket) -> Iterator[None]:
+    def drain() -> None:
+        arrivals = []
+        with suppress(OSError):  # nothing more is waiting
+            for _ in range(AT_ONCE):
+                arrivals.append(link.recvfrom(MAX_DATAGRAM + 1))
+        gate.datagrams(arrivals, link.sendto)
+
+    link.setblocking(False)
+    with suppress(OSError):
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, BUFFER)
+    loop = asyncio.get_running_loop()
+    loop.add_reader(link, drain)
+    try:
+        yield
+    finally:
+        loop.remove_reader(link)
+
+
+@contextmanager
+def serial_link(gate: Gate, port: str, baud: int) -> Iterator[None]:
+    """The port must be there at the start. If it is unplugged later, it is opened again."""
+    try:
+        line = need("serial", "devices").Serial(port, baud, timeout=0.2, write_timeout=0.05)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot open the serial port {port}: {error}") from error
+    loop, stopped, decoder = asyncio.get_running_loop(), threading.Event(), slip.Decoder()
+
+    def send(reply: bytes, _: Any) -> None:
+        line.write(slip.encode(reply))
+
+    def listen() -> None:
+        while not stopped.is_set():
+            try:
+                if not line.is_open:
+                    line.open()
+                if found := decoder.feed(line.read(line.in_waiting or 1)):
+                    loop.call_soon_threadsafe(gate.datagrams, [(one, None) for one in found], send)
+            except OSError as error:
+                if line.is_open:
+                    gate.intake.say(f"Lost the serial port {port}: {error}. Waiting for it.")
+                    line.close()
+                stopped.wait(0.5)
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        listener.join()
+        line.close()

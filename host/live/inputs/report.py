@@ -1,0 +1,56 @@
+"""What one message from a phone says, whatever its protocol."""
+
+from datetime import UTC, datetime
+from typing import Annotated, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, ValidatorFunctionWrapHandler, WrapValidator
+
+MAX_MESSAGE = 256 * 1024  # bytes
+
+
+class Report(NamedTuple):
+    """A fix, or with no position, a sign of life. A parser raises ValueError for anything else."""
+
+    lat: float | None = None
+    lon: float | None = None
+    time: int | None = None  # Unix milliseconds; None is the time of arrival
+    battery: float | None = None  # percent
+    speed: float | None = None  # metres a second
+    accuracy: float | None = None  # metres
+
+
+class Message(BaseModel):
+    """Pydantic's JSON parser refuses nesting deeper than 200."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+def _unless_unknown(value: object, parse: ValidatorFunctionWrapHandler) -> float | None:
+    try:
+        number = parse(value)
+    except ValueError:
+        return None
+    return number if number is not None and 0 <= number < 999_999 else None
+
+
+# An extra that must never cost the fix. Senders say "unknown" by a negative or a huge number.
+Measure = Annotated[float | None, WrapValidator(_unless_unknown)]
+
+
+def scaled(measure: float | None, factor: float) -> float | None:
+    return None if measure is None else measure * factor
+
+
+def milliseconds(stamp: float | str) -> int:
+    """Unix seconds or milliseconds, or an ISO 8601 time, which is UTC if it names no zone."""
+    try:
+        number = float(stamp)
+    except ValueError:
+        text = str(stamp)
+        if text[-5:].replace(":", "").isdigit() and " " in text[19:]:
+            text = text[:19] + text[19:].replace(" ", "+")  # a query turns a zone's + into a space
+        moment = datetime.fromisoformat(text)
+        return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+    if not abs(number) < 1e18:
+        raise ValueError("not a time")
+    return round(number * 1000 if number < 1e11 else number)

@@ -1,0 +1,48 @@
+"""Keeps the labeller's process running. Apart, it can neither delay nor crash the intake."""
+
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+RESTART_AFTER = 2.0  # seconds
+
+
+class LabellerProcess:
+    def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
+        self.folder, self.say = folder, say
+        self.warm = threading.Event()
+        self._stopped = threading.Event()
+        self._keeper = threading.Thread(target=self._keep, daemon=True)
+
+    def __enter__(self) -> Self:
+        self.process = self._start()
+        self._keeper.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped.set()
+        while self._keeper.is_alive():
+            self.process.kill()  # which is as safe as any other way
+            self._keeper.join(0.1)
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        command = [sys.executable, "-P", "-m", "host.live.labelling", str(self.folder)]
+        pipe = subprocess.PIPE
+        # In a session of its own it is spared Ctrl-C, and ends when the host closes the pipe.
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+
+    def _keep(self) -> None:
+        while True:
+            with self.process as process:
+                assert process.stdout
+                for _ in process.stdout:
+                    self.warm.set()
+            self.warm.clear()
+            if not self._stopped.is_set():
+                self.say("The labeller stopped, and will start again. Positions are still stored.")
+            if self._stopped.wait(RESTART_AFTER):
+                return
+            self.process = self._start()

@@ -1,0 +1,1 @@
+"""Where a host tells of teams and events, other than over HTTP."""

@@ -1,0 +1,51 @@
+"""The routes that only a live host has: its health, its devices, and the start of its plan."""
+
+from collections.abc import Callable
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Route
+
+from host.live import clock
+from host.live.gate import Gate
+from host.live.site import Site
+from host.live.web import shapes
+
+
+def routes(gate: Gate, is_labelling: Callable[[], bool]) -> list[BaseRoute]:
+    folder = gate.intake.site.folder
+
+    def fault() -> str | None:
+        return gate.fault or (None if is_labelling() else "the labeller is starting")
+
+    async def alive(_: Request) -> Response:
+        return JSONResponse({"ok": not fault()}, 503 if fault() else 200)
+
+    def health(_: Request) -> Response:
+        with Site(folder) as site, site.open_labels() as labels:
+            closed, done = site.record.fact("closed"), labels.fact("done")
+            answer = {
+                "ok": not fault(),
+                "fault": fault(),
+                "closed": closed and closed / 1000,
+                "labelled": done and done / 1000,
+                "stale_stretches": labels.one("SELECT count(*) FROM stale"),
+                "counters": dict(gate.intake.counters),
+            }
+        return JSONResponse(answer, 503 if fault() else 200)
+
+    def devices(_: Request) -> Response:
+        with Site(folder) as site:
+            return JSONResponse(shapes.devices(site.registry, clock.now()))
+
+    def start_plan(_: Request) -> Response:
+        with Site(folder) as site:
+            site.start_plan()
+        return JSONResponse({"started": True})
+
+    return [
+        Route("/health", alive),
+        Route("/api/health", health),
+        Route("/api/devices", devices),
+        Route("/api/plan/start", start_plan, methods=["POST"]),
+    ]

@@ -28,7 +28,8 @@ class Bank:
     """The instances of one behaviour.
 
     `belief` has a row for each state and a column for each slot of each lane; a column of zeros
-    is a free slot. The slots are a ring, so starting an instance times out the oldest.
+    is a free slot. The slots are a ring, so starting an instance times out the oldest. The last
+    state rejects.
     """
 
     def __init__(self, table: "Table", lanes: int) -> None:
@@ -53,7 +54,7 @@ class Bank:
         """Take tick number `count`, with a row of `likelihood` for each state of each lane.
 
         A lane whose likelihoods are zero is out of sight. Each change is a lane, a kind of
-        event, and its forecast.
+        event, and for a start its forecast.
         """
         slots, every = self.table["slots"], self.table["every"]
         shape = self.belief.shape
@@ -72,7 +73,7 @@ class Bank:
         if len(moved):
             for lane in moved:
                 for kind in self._move(lane, level):
-                    chance, seconds = self.forecast(lane)
+                    chance, seconds = self.forecast(lane) if kind == "started" else (0.0, 0.0)
                     changes.append((lane, kind, chance, seconds))
             self.resume(self.belief, level)
         return changes
@@ -81,18 +82,19 @@ class Bank:
         """The chance that a lane's execution completes, and in how many seconds if it does."""
         slots = self.table["slots"]
         belief = self.belief[:, lane * slots : (lane + 1) * slots]
-        leader = np.argmax(np.dot(self.progress, belief)[0])
+        going = np.dot(self.progress, belief)[0]
+        leader = np.argmax(going)
         chance, wait = np.dot(self.outlook, belief[:, leader])
-        return float(chance), float(wait / (chance + _TINY))
+        return float(chance / (going[leader] + _TINY)), float(wait / (chance + _TINY))
 
     def _move(self, lane: int, level: "Values") -> "tuple[str, ...]":
         before, now = self.level[lane], level[lane]
         if before == ACCEPTED:
             # Instances that overlapped the finished execution must not report it again.
-            slots = self.table["slots"]
-            for slot in range(lane * slots, (lane + 1) * slots):
-                if np.dot(self.rejecting, self.belief[:, slot])[0] < self.table["reject"]:
-                    self.belief[:, slot] = 0.0
+            first, last = lane * self.table["slots"], (lane + 1) * self.table["slots"]
+            alive = np.sum(self.belief[:, first:last], axis=0)
+            self.belief[:, first:last] = 0.0
+            self.belief[len(self.start) - 1, first:last] = alive
             level[lane] = IDLE
             return ()
         if before == UNDER_WAY:

@@ -86,7 +86,9 @@ class _Chase:
             "lead in drift": _lead(stray, self.scene.group),
             "charging for": self.past.since(f"{self.name} idling", ~charging),
             "bearing at turn": self.past.held(f"{self.name} turn bearing", bearing, turning),
-            "distance at turn": self.past.held(f"{self.name} turn distance", self.distance, turning),
+            "distance at turn": self.past.held(
+                f"{self.name} turn distance", self.distance, turning
+            ),
             **_lagged(
                 self.past,
                 self.name,
@@ -207,9 +209,13 @@ class _Chase:
         meeting = np.full(len(self.distance), np.inf, np.float32)
         for ticks, seconds in enumerate(travel):
             gap, towards = polar(start + self.thing.velocity * seconds)
-            need = np.maximum(gap / stride - 1, 0) + (gap > stride) * (dot(self.front, towards) < 0.95)
+            need = np.maximum(gap / stride - 1, 0) + (gap > stride) * (
+                dot(self.front, towards) < 0.95
+            )
             spare = ticks - need
-            meeting = np.fmin(meeting, np.where(spare >= 0, ticks - np.minimum(spare / 3, 1), _RACE + need))
+            meeting = np.fmin(
+                meeting, np.where(spare >= 0, ticks - np.minimum(spare / 3, 1), _RACE + need)
+            )
         return meeting
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -30,13 +31,19 @@ Positive = Annotated[float, Field(gt=0, le=1e6)]
 Confidence = Annotated[float, Field(ge=0.5, lt=1)]
 
 
-def _equal_weights(names: object) -> object:
-    if isinstance(names, str):
-        return {names: 1.0}
-    return dict.fromkeys(map(str, names), 1.0) if isinstance(names, list) else names
+Chances = dict[str, Annotated[float, Field(gt=0, le=1)]]
 
 
-Weights = Annotated[dict[str, Annotated[float, Field(gt=0, le=1)]], BeforeValidator(_equal_weights)]
+def _listed(chance: Callable[[int], float]) -> BeforeValidator:
+    """Let a name or a list of names stand for a table, given the chance for each of so many."""
+
+    def table(value: object) -> object:
+        names = [value] if isinstance(value, str) else value
+        if isinstance(names, list):
+            return {str(name): chance(len(names)) for name in names}
+        return value
+
+    return BeforeValidator(table)
 
 
 class _Part(BaseModel):
@@ -45,8 +52,8 @@ class _Part(BaseModel):
 
 class State(_Part):
     kind: Kind = "intermediate"
-    regions: Weights = Field({}, alias="in")
-    next: Weights = {}
+    regions: Annotated[Chances, _listed(lambda _: 1.0)] = Field({}, alias="in")
+    next: Annotated[Chances, _listed(lambda count: 0.9 / count)] = {}
     lasts: Seconds = 1.0
 
 
@@ -104,6 +111,8 @@ class Behaviour(_Part):
                 raise ValueError(f"state '{name}' is in '{region}', which is not a region")
             for other in sorted(state.next.keys() - self.states.keys()):
                 raise ValueError(f"state '{name}' leads to '{other}', which is not a state")
+            if sum(state.next.values()) > 1 + 1e-9:
+                raise ValueError(f"state '{name}' has chances in `next` that add up to over 1")
             if state.kind == "reject" and state.next:
                 raise ValueError(f"state '{name}' rejects, so it can have no `next`")
             if state.kind != "reject" and not state.regions:

@@ -82,10 +82,14 @@ def _grow(steps: NDArray[np.uint8], slopes: Singles, random: np.random.Generator
         best, cuts[level] = divmod(int(gains.argmax()), _STEPS)
         cues[level] = offered[best]
         region = 2 * region + (steps[:, cues[level]] > cuts[level])
-    gradient, curvature = np.split(np.array([np.bincount(region, s, 1 << _DEPTH) for s in slopes.T]), 2)
+    gradient, curvature = np.split(
+        np.array([np.bincount(region, s, 1 << _DEPTH) for s in slopes.T]), 2
+    )
     leaves = _RATE * np.clip(gradient / (curvature + _RIDGE), -4, 4).T
     thresholds = (cuts + 0.5) / _STEPS
-    return Forest(cues[None], thresholds[None].astype(np.float32), leaves[None].astype(np.float32, "C"))
+    return Forest(
+        cues[None], thresholds[None].astype(np.float32), leaves[None].astype(np.float32, "C")
+    )
 
 
 @kernel

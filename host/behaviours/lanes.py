@@ -110,7 +110,9 @@ class Smoother:
         self.subjects = subjects[stay]
         self.position, self.velocity = kalman.position[:, stay], kalman.velocity[:, stay]
         course = velocity[step, :, track].T
-        facing = np.where(np.isnan(poses.facing), course, [np.cos(poses.facing), np.sin(poses.facing)])
+        facing = np.where(
+            np.isnan(poses.facing), course, [np.cos(poses.facing), np.sin(poses.facing)]
+        )
         return np.concatenate([position[step, :, track].T, course, facing])
 
 

@@ -1,47 +1,50 @@
 """The watcher that runs every behaviour's bank and puts its events into words."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from host.arrays import Ints
-from host.behaviours import tables
-from host.behaviours.definitions import BLANK, Behaviour, Definitions
-from host.behaviours.lanes import NOBODY, Change, Lanes, Smoother
-from host.behaviours.observations import Stretch, sightings
-from host.cues import places
-from host.errors import InputError
+from host.behaviours.definitions import BLANK, Definitions
+from host.behaviours.lanes import NOBODY, Change, Lanes
+from host.behaviours.learning import Fitted
+from host.behaviours.observations import Written
 from host.recording import Landmarks
 from host.ticks import Event, Poses, Roster
 
-_MOST_TICKS = 128  # in a stretch, which holds a lane throughout for all who are seen in it
-_MOST_ROWS = 20_000
+if TYPE_CHECKING:
+    from host.recognition.model import Model
+
+_MOST_TICKS = 256  # in a stretch, which holds a lane throughout for all who are seen in it
+_MOST_ROWS = 6000
 _VERBS = {"started": "starts", "completed": "completes", "abandoned": "abandons"}
 
 
 class Narrator:
-    """Events depend on the ticks alone, and not on how they are cut into blocks."""
+    """Tells the behaviours of a file, those that a model learned, or both.
 
-    kept = ("first", "latest", "smoother", "banks")
+    Events depend on the ticks alone, and not on how they are cut into blocks.
+    """
+
+    kept = ("first", "latest", "sources", "banks")
 
     def __init__(
-        self, tick_ms: int, definitions: Definitions, landmarks: Landmarks | None = None
+        self,
+        tick_ms: int,
+        definitions: Definitions | None,
+        landmarks: Landmarks | None = None,
+        model: "Model | None" = None,
     ) -> None:
         self.tick = tick_ms
-        self.landmarks = landmarks or {}
         self.first: int | None = None  # the time of tick number 0
         self.latest: int | None = None  # of the last tick taken, unless nobody was there
-        self.smoother = Smoother(tables.kalman_table(definitions, tick_ms / 1000))
-        self.written: list[Behaviour] = []
-        self.banks: list[Lanes] = []
-        for name, behaviour in tables.placed(definitions, self.landmarks):
-            try:
-                places.require([behaviour.place] if behaviour.place else [], self.landmarks)
-            except InputError:
-                raise tables.no_place(name, behaviour) from None
-            table = tables.written_table(name, behaviour, definitions.smoothing, tick_ms / 1000)
-            self.written.append(behaviour)
-            self.banks.append(Lanes(table))
+        self.sources: list[Written | Fitted] = []
+        if definitions:
+            self.sources.append(Written(definitions, tick_ms / 1000, landmarks or {}))
+        if model and model.behaviours:
+            self.sources.append(Fitted(model, landmarks or {}))
+        self.banks = [Lanes(table) for source in self.sources for table in source.tables]
+        self._source_of = [source for source in self.sources for _ in source.tables]
 
     def watch(self, ticks: Poses, roster: Roster, until: int) -> list[Event]:
         times = self._times(ticks.time, until)
@@ -51,7 +54,9 @@ class Narrator:
             part = times[start : start + size]
             low, high = np.searchsorted(ticks.time, [part[0], part[-1] + 1])
             events += self._stretch(part, ticks[low:high], roster)
-        return sorted(events, key=lambda event: (event.t, event.details["subject"]))
+        return sorted(
+            events, key=lambda e: (e.t, e.details["subject"], e.details.get("object", ""))
+        )
 
     def forecasts(self, roster: Roster) -> list[dict[str, Any]]:
         """Each execution in progress, with its chance of completing and the seconds until then."""
@@ -74,12 +79,8 @@ class Narrator:
         return np.union1d(busy, following[following <= until])
 
     def _stretch(self, times: Ints, poses: Poses, roster: Roster) -> list[Event]:
-        stretch = Stretch(poses, self.smoother.run(times, poses), roster)
         counts = (times - (self.first or 0)) // self.tick
-        seen = [
-            sightings(stretch, behaviour, bank.table, self.landmarks)
-            for behaviour, bank in zip(self.written, self.banks, strict=False)
-        ]
+        seen = [part for source in self.sources for part in source.sight(times, poses, roster)]
         return [
             self._event(index, change, roster)
             for index, bank in enumerate(self.banks)
@@ -87,17 +88,16 @@ class Narrator:
         ]
 
     def _event(self, index: int, change: Change, roster: Roster) -> Event:
-        name = self.banks[index].table["name"]
-        details: dict[str, Any] = {"subject": roster.names[change.subject], "behaviour": name}
+        table, subject = self.banks[index].table, roster.names[change.subject]
+        squad = roster.squads[change.subject]
+        sentence, place = self._source_of[index].describe(table, change.kind, squad)
+        details: dict[str, Any] = {"subject": subject, "behaviour": table["name"], **place}
         if change.other != NOBODY:
             details["object"] = roster.names[change.other]
-        text = f"{details['subject']} {_VERBS[change.kind]} {name.replace('_', ' ')}"
-        if index < len(self.written):
-            behaviour, squad = self.written[index], roster.squads[change.subject]
-            if behaviour.place:
-                details["place"] = tables.landmark_for(behaviour, self.landmarks, squad)
-            if sentence := getattr(behaviour, change.kind):
-                text = BLANK.sub(lambda blank: details[blank[1]], sentence)
+        if sentence:
+            text = BLANK.sub(lambda blank: details[blank[1]], sentence)
+        else:
+            text = f"{subject} {_VERBS[change.kind]} {table['name'].replace('_', ' ')}"
         if change.kind == "started":
             details["probability"] = round(change.chance, 3)
             details["expected_in"] = round(change.seconds, 2)

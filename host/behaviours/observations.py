@@ -1,15 +1,18 @@
-"""What written behaviours observe of many subjects: who is paired with what, and in which regions."""
+"""What written behaviours observe: who is paired with what, and which regions they are in."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from edge.regions import View, likelihoods
 from host.arrays import Floats, Ints, run_starts
 from host.behaviours import tables
-from host.behaviours.definitions import ANYONE, Behaviour
-from host.behaviours.lanes import NOBODY, Sightings
+from host.behaviours.definitions import ANYONE, Definitions
+from host.behaviours.lanes import NOBODY, Sightings, Smoother
+from host.cues import places
+from host.errors import InputError
 from host.recording import Landmarks
 from host.ticks import Poses, Roster
 
@@ -61,25 +64,54 @@ class Stretch:
         return own[own != other], other[own != other]
 
 
-def sightings(
-    stretch: Stretch, behaviour: Behaviour, table: tables.Table, landmarks: Landmarks
-) -> Sightings:
-    """A subject whose squad has no such place as the behaviour needs is never sighted."""
-    own, other = stretch.pairs(behaviour.object)
-    likelihood = np.zeros((len(table["start"]), len(own)))
+class Written:
+    """What the behaviours of a file observe, and their sentences."""
 
-    def observe(rows: slice | Ints, place: str | None) -> None:
-        motions = stretch.motion[:, own[rows]], stretch.motion[:4, other[rows]]
-        view = View(*motions, tables.outline(landmarks, place), behaviour.horizon)
-        likelihood[:, rows] = likelihoods(table, view)
+    kept = ("smoother",)
 
-    if behaviour.place is None or behaviour.place in landmarks:
-        observe(slice(None), behaviour.place)
-    else:
-        names, squad = stretch.squads
-        for code in np.unique(squad[own]):
-            if place := tables.landmark_for(behaviour, landmarks, names[code]):
-                observe(np.flatnonzero(squad[own] == code), place)
-    subject = stretch.poses.subject
-    others = np.where(own == other, NOBODY, subject[other])
-    return Sightings(stretch.poses.time[own], subject[own], others, likelihood)
+    def __init__(self, definitions: Definitions, tick: float, landmarks: Landmarks) -> None:
+        self.landmarks = landmarks
+        self.smoother = Smoother(tables.kalman_table(definitions, tick))
+        self.tables = []
+        for name, behaviour in tables.placed(definitions, landmarks):
+            try:
+                places.require([behaviour.place] if behaviour.place else [], landmarks)
+            except InputError:
+                raise tables.no_place(name, behaviour) from None
+            table = tables.written_table(name, behaviour, definitions.smoothing, tick)
+            area = behaviour.place if behaviour.place in landmarks else None
+            self.tables.append(table | {"written": behaviour, "area": area})
+
+    def sight(self, times: Ints, poses: Poses, roster: Roster) -> list[Sightings]:
+        stretch = Stretch(poses, self.smoother.run(times, poses), roster)
+        return [self._sight(stretch, table) for table in self.tables]
+
+    def describe(
+        self, table: tables.Table, kind: str, squad: str
+    ) -> tuple[str | None, dict[str, Any]]:
+        """An event's sentence, if the file has one, and its further details."""
+        behaviour = table["written"]
+        place = tables.landmark_for(behaviour, self.landmarks, squad)
+        return getattr(behaviour, kind), {"place": place} if place else {}
+
+    def _sight(self, stretch: Stretch, table: tables.Table) -> Sightings:
+        """A subject whose squad has no such place as the behaviour needs is never sighted."""
+        behaviour = table["written"]
+        own, other = stretch.pairs(behaviour.object)
+        likelihood = np.zeros((len(table["start"]), len(own)))
+
+        def observe(rows: slice | Ints, place: str | None) -> None:
+            motions = stretch.motion[:, own[rows]], stretch.motion[:4, other[rows]]
+            view = View(*motions, tables.outline(self.landmarks, place), behaviour.horizon)
+            likelihood[:, rows] = likelihoods(table, view)
+
+        if behaviour.place is None or behaviour.place in self.landmarks:
+            observe(slice(None), behaviour.place)
+        else:
+            names, squad = stretch.squads
+            for code in np.unique(squad[own]):
+                if place := tables.landmark_for(behaviour, self.landmarks, names[code]):
+                    observe(np.flatnonzero(squad[own] == code), place)
+        subject = stretch.poses.subject
+        others = np.where(own == other, NOBODY, subject[other])
+        return Sightings(stretch.poses.time[own], subject[own], others, likelihood)

@@ -1,42 +1,91 @@
-"""A recording through a narrator, with no model: just fixes, frames and ticks."""
+"""A recording through a narrator alone: fixes, frames and ticks, with no labels in between."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from host.behaviours.definitions import Definitions
 from host.behaviours.narrator import Narrator
+from host.behaviours.setting import suit
 from host.cues.sensing import Sensing
 from host.cues.ticker import Ticker
 from host.cues.tracker import Tracker
-from host.recognition.runs import enrol_all
-from host.recording import Recording
+from host.errors import InputError
+from host.formats import read_landmarks
+from host.formats.output import PathLike
+from host.formats.text import tidy
+from host.recognition.model import Model, load
+from host.recognition.runs import enrol_all, require_objects
+from host.recording import Landmarks, Recording
 from host.ticks import Event, Poses, Roster
 
 _FIXES_A_BLOCK = 20_000
 
 
-def roster_of(recording: Recording, objects: Sequence[str]) -> Roster:
-    roster = Roster()
-    enrol_all(recording, roster.enrol, objects)
-    return roster
+@dataclass(frozen=True)
+class Playback:
+    recording: Recording
+    sensing: Sensing
+    roster: Roster
+    definitions: Definitions | None
+    landmarks: Landmarks
+    model: Model | None
 
+    @classmethod
+    def of(
+        cls,
+        recording: Recording,
+        behaviours: PathLike | None = None,
+        model: Model | PathLike | None = None,
+        landmarks: PathLike | None = None,
+        objects: Sequence[str] = (),
+        field: float | None = None,
+    ) -> "Playback":
+        """Without a model, ticks follow the recording's own rate."""
+        places = read_landmarks(landmarks, recording.origin) if landmarks else {}
+        things = [*map(tidy, objects)]
+        if model is not None:
+            model = model if isinstance(model, Model) else load(model)
+            if not (model.behaviours or behaviours):
+                raise InputError("the model has learned no behaviours: give --behaviours FILE")
+            things += model.objects
+        require_objects(recording, things)
+        definitions = None
+        if behaviours or not model:
+            definitions, suited = suit(behaviours, recording, places, things, field)
+            places = places if model and model.roles else suited
+        roster = Roster()
+        enrol_all(recording, roster.enrol, things)
+        sensing = model.sensing if model else Sensing.learn([recording])
+        return cls(recording, sensing, roster, definitions, places, model)
 
-def blocks(recording: Recording, sensing: Sensing, roster: Roster) -> Iterator[tuple[Poses, int]]:
-    """Whole ticks as the engine would make them, and the time up to which they are complete."""
-    tracker, ticker = Tracker(sensing), Ticker(sensing)
-    numbers = np.array([roster.numbers[name] for name in recording.subject.names])
-    order = np.argsort(recording.t, kind="stable")
-    for begin in range(0, len(order), _FIXES_A_BLOCK):
-        fixes = recording[order[begin : begin + _FIXES_A_BLOCK]]
-        subjects, ms = numbers[fixes.subject.codes], fixes.milliseconds
-        ticker.add(subjects, tracker.frames(subjects, ms, fixes.x, fixes.y, fixes.heading))
-        yield ticker.close(int(ms[-1]) - 1), ticker.closed
-    yield ticker.close(ticker.horizon), ticker.closed
+    def narrator(self) -> Narrator:
+        return Narrator(self.sensing.tick, self.definitions, self.landmarks, self.model)
 
+    def events(self, subject: str | None = None, behaviour: str | None = None) -> list[Event]:
+        narrator = self.narrator()
+        names = dict.fromkeys(bank.table["name"] for bank in narrator.banks)
+        if subject is not None and subject not in self.roster.numbers:
+            raise InputError(f"{self.recording.name} has no subject '{subject}'")
+        if behaviour is not None and behaviour not in names:
+            raise InputError(f"'{behaviour}' is not one of the behaviours: {', '.join(names)}")
+        return [
+            event
+            for poses, until in self.blocks()
+            for event in narrator.watch(poses, self.roster, until)
+            if subject in (None, event.details["subject"])
+            and behaviour in (None, event.details["behaviour"])
+        ]
 
-def narrate(
-    recording: Recording, sensing: Sensing, narrator: Narrator, objects: Sequence[str] = ()
-) -> Iterator[Event]:
-    roster = roster_of(recording, objects)
-    for poses, until in blocks(recording, sensing, roster):
-        yield from narrator.watch(poses, roster, until)
+    def blocks(self) -> Iterator[tuple[Poses, int]]:
+        """Whole ticks as the engine would make them, and the time up to which they are complete."""
+        tracker, ticker = Tracker(self.sensing), Ticker(self.sensing)
+        numbers = np.array([self.roster.numbers[name] for name in self.recording.subject.names])
+        order = np.argsort(self.recording.t, kind="stable")
+        for begin in range(0, len(order), _FIXES_A_BLOCK):
+            fixes = self.recording[order[begin : begin + _FIXES_A_BLOCK]]
+            subjects, ms = numbers[fixes.subject.codes], fixes.milliseconds
+            ticker.add(subjects, tracker.frames(subjects, ms, fixes.x, fixes.y, fixes.heading))
+            yield ticker.close(int(ms[-1]) - 1), ticker.closed
+        yield ticker.close(ticker.horizon), ticker.closed

@@ -26,7 +26,7 @@ def suit(
     landmarks = landmarks or {}
     if source is None:
         source = "soccer" if objects or "ball" in recording.subject.names else "people"
-        log.info("using the shipped behaviours '%s'", source)
+        log.info("Using the shipped behaviours '%s'.", source)
     definitions = _with_object(load(source), recording, objects)
     if field is not None and definitions.field is None:
         raise InputError(f"{source} cannot be scaled: it does not state its own `field`")
@@ -37,7 +37,7 @@ def suit(
         things = {*objects, *named_objects(definitions)}
         landmarks = _guess_goals(recording, things, field) | landmarks
         field = pitch_length(landmarks) if field is None else field
-        log.info("guessed the goals of a %.3g m field: correct with --landmarks or --field", field)
+        log.info("Guessed the goals of a %.3g m field; --landmarks or --field corrects it.", field)
     return definitions.on_field(field), landmarks
 
 
@@ -91,6 +91,8 @@ def _guess_goals(recording: Recording, objects: set[str], length: float | None) 
     # Those who stay at the very ends are keepers, and so show where the middle of a goal is.
     centre = np.median(points[:, np.abs(along - (low + high)[axis] / 2) >= 0.45 * extent], axis=1)
     centre[axis] = (low + high)[axis] / 2
+    if np.hypot(*centre) < 0.1 * extent:  # as is usual, the origin is the centre spot
+        centre, extent = np.zeros(2), 2 * max(high[axis], -low[axis])
     reach = np.eye(2)[axis] * (length or max(extent, 1.0)) / 2
 
     names, squads = recording.subject.names, np.array(recording.squads)

@@ -18,7 +18,7 @@ Table = dict[str, Any]
 
 STRAY = 0.01  # the likelihood of a state outside its regions
 ELSEWHERE = 0.3  # that of the reject state that stands for all other behaviour, anywhere
-_LAPSE = 0.1  # the share of a state's exits that go to that reject state
+_LAPSE = 0.01  # the least share of a state's exits that go to that reject state
 
 
 def chain_table(kinds: Sequence[Kind], start: Floats, transition: Floats, tick: float) -> Table:
@@ -43,8 +43,8 @@ def written_table(name: str, behaviour: Behaviour, smoothing: float, tick: float
     for row, state in zip(transition, states, strict=True):
         if state.kind != "reject":
             exits = np.array([*(state.next.get(other, 0.0) for other in names), 0.0])
-            exits *= (1 - _LAPSE) / (exits.sum() or 1)
-            exits[-1] = 1 - exits.sum()
+            exits[-1] = max(1 - exits.sum(), _LAPSE)
+            exits /= exits.sum()
             # However slow the ticks, a state can outlast one.
             row += min(-math.expm1(-tick / state.lasts), 0.5) * (exits - row)
     # Most instances start at a moment when the behaviour cannot, so half the belief says so.

@@ -47,8 +47,10 @@ def _dense(scores: Floats) -> Floats:
 
 def _repaired(factors: Floats) -> Floats:
     """Factors whose vanishing singular values are set to 1. Only suspects pay for an SVD."""
-    diagonal = np.einsum("sii->si", factors)
-    suspects = np.flatnonzero(diagonal.min(1) * WORST_CONDITION < diagonal.max(1))
+    labels = np.arange(factors.shape[1])
+    diagonal = factors[:, labels, labels]
+    excess = np.abs(diagonal - factors[:, labels - 1, labels])
+    suspects = np.flatnonzero(excess.min(1) * WORST_CONDITION < diagonal.max(1))
     if len(suspects):
         left, values, right = np.linalg.svd(factors[suspects])
         values[values * WORST_CONDITION < values[:, :1]] = 1

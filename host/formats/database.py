@@ -19,7 +19,7 @@ def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
     with tempfile.TemporaryDirectory(prefix="teamcue-") as folder:
         settings = {
             "temp_directory": folder,
-            "memory_limit": "400MB",
+            "memory_limit": "250MB",
             "threads": min(4, os.cpu_count() or 1),  # each needs its share of the memory
             "autoinstall_known_extensions": False,
         }

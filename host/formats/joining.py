@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,17 @@ def join(parts: Sequence[Part], origin: Origin | None) -> Recording:
         origin = None
     elif origin is None:
         origin = _first_fix(parts)
+    _note_apart(parts)
     pieces = [_projected(p.fixes, origin) if origin and p.in_degrees else p.fixes for p in parts]
     recording = pieces[0] if len(pieces) == 1 else _stacked(pieces)
     return _pruned(replace(_settled(recording, parts), origin=origin))
+
+
+def _note_apart(parts: Sequence[Part]) -> None:
+    """Files that share no moment often differ in their time zone or their clock."""
+    spans = sorted((part.fixes.t.min(), part.fixes.t.max()) for part in parts)
+    if len(parts) > 1 and all(end < start for (_, end), (start, _) in pairwise(spans)):
+        note("no two of the files overlap in time; if they should, see --zone and --time-unit")
 
 
 def _first_fix(parts: Sequence[Part]) -> FirstFix:
@@ -145,7 +153,7 @@ def _refuse(parts: Sequence[Part], starts: Ints, *rows: int) -> None:
         places.append(f"{part.fixes.name}, {part.place(within)}" if part.place else part.fixes.name)
     who = part.fixes.subject.names[part.fixes.subject.codes[within]]
     second = places[1].removeprefix(f"{part.fixes.name}, ") if len(parts) == 1 else places[1]
-    advice = part.advice or "Remove one row, or give times to the millisecond"
+    advice = part.advice or "Remove one row, or use finer times (--column t=NAME)"
     raise InputError(f"{places[0]} and {second}: {who!r} is in two places at one time. {advice}")
 
 

@@ -6,47 +6,49 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
+from io import TextIOWrapper
 from pathlib import Path
+from typing import IO, cast
 
 from host.errors import InputError
 
-MAX_DOCUMENT_BYTES = 16_000_000
+MAX_DOCUMENT_LENGTH = 16_000_000
 FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)[-+=@\t\r]")
 
 
-def is_gzip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
-
-
 @contextmanager
-def opened(path: Path) -> Iterator[BufferedIOBase]:
+def opened(path: Path) -> Iterator[IO[bytes]]:
     """The bytes of a plain or gzipped file. What goes wrong in reading it is an InputError."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a pipe: give a file")
     try:
-        with gzip.open(path) if is_gzip(path) else path.open("rb") as file:
-            yield file
+        with path.open("rb") as file:
+            is_gzip = file.peek().startswith(b"\x1f\x8b")
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_gzip else file
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: the gzip file is damaged or cut short ({error})") from error
     except UnicodeDecodeError as error:
-        raise not_utf8(path) from error
+        message = f'{path} is not UTF-8 text: save it as UTF-8 (in Excel, "CSV UTF-8")'
+        raise InputError(message) from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def not_utf8(path: Path) -> InputError:
-    return InputError(f'{path} is not UTF-8 text: save it as UTF-8 (in Excel, "CSV UTF-8")')
+@contextmanager
+def opened_text(path: Path, skip: int = 0) -> Iterator[IO[str]]:
+    """The text after the first `skip` lines, with one kind of line end."""
+    with opened(path) as file, TextIOWrapper(file, "utf-8-sig") as text:
+        for _ in range(skip):
+            text.readline()
+        yield text
 
 
 def read_document(path: Path) -> str:
     """The text of a small file, such as landmarks or settings."""
-    with opened(path) as file:
-        content = file.read(MAX_DOCUMENT_BYTES + 1)
-        if len(content) > MAX_DOCUMENT_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_DOCUMENT_BYTES:,} bytes")
-        text = content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    with opened_text(path) as file:
+        text = file.read(MAX_DOCUMENT_LENGTH + 1)
+    if len(text) > MAX_DOCUMENT_LENGTH:
+        raise InputError(f"{path} is longer than the limit of {MAX_DOCUMENT_LENGTH:,} characters")
     return unicodedata.normalize("NFC", text)
 
 

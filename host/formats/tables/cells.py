@@ -4,7 +4,8 @@ The staged table is called `cells`, and each of its columns is named after its r
 """
 
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -14,12 +15,15 @@ from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats
 from host.errors import InputError
+from host.formats.reading import note
 from host.formats.tables.header import Header
 from host.formats.text import tidy, unguard
 from host.recording import Coded
 
 EMPTY = "('', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', '\\n')"  # where a number should be
-WITH_THOUSANDS = r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*"
+MINUS = "\N{MINUS SIGN}"
+SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+NOT_A_NUMBER = ", which is not a finite number"
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,9 @@ class Cells:
     def type(self, role: str) -> str:
         return str(self.database.sql(f"select {role} from cells").types[0])
 
-    def fetch(self, expression: str, *values: object) -> NDArray[Any]:
+    def fetch(self, expression: str, *values: object, where: str = "true") -> NDArray[Any]:
         """An expression that is never null, for each row."""
-        query = f"select {expression} as result from cells"
+        query = f"select {expression} as result from cells where {where}"
         return np.asarray(self.database.execute(query, values).fetchnumpy()["result"])
 
     def first(self, expression: str, condition: str) -> Any:
@@ -61,9 +65,9 @@ class Cells:
         # Through text, a float32 0.1 stays 0.1.
         cell = f"{role}::varchar" if self.type(role) == "FLOAT" else role
         values = self._cast(role, cell)
-        if np.isinf(values).any() and self._has_decimal_commas(role):
-            values = self._cast(role, f"replace({role}::varchar, ',', '.')")
-        self.require(role, np.isinf(values), ", which is not a finite number")
+        if np.isinf(values).any():
+            values = self._cast(role, self._respelt(role))
+        self.require(role, np.isinf(values), NOT_A_NUMBER)
         return values
 
     def _cast(self, role: str, cell: str) -> Floats:
@@ -71,17 +75,30 @@ class Cells:
         otherwise = f"if({is_empty(role)}, 'nan'::double, 'inf'::double)"
         return self.fetch(f"coalesce(try_cast({cell} as double), {otherwise})")
 
-    def _has_decimal_commas(self, role: str) -> bool:
-        text = f"{role}::varchar"
-        comma = self.first("rowid", f"contains({text}, ',')")
-        if comma is None:
-            return False
-        if self.first("rowid", f"contains({text}, '.')") is not None:
-            self.refuse(role, comma, ": the column mixes commas and points. Use a point alone")
-        plainly = f"contains({text}, ',') and not regexp_full_match({text}, '{WITH_THOUSANDS}')"
-        if not self.commas_are_decimal and self.first("rowid", plainly) is None:
-            self.refuse(role, comma, ": its comma could mark decimals or thousands. Use a point")
-        return True
+    def _respelt(self, role: str) -> str:
+        """The column with a decimal point and no marks between thousands."""
+        text = f"replace(trim({role}::varchar), '{MINUS}', '-')"
+        filled = f"not {is_empty(role)}"
+
+        def misfit(decimal: str, thousands: str) -> int | None:
+            whole = rf"(\d*|[1-9]\d{{0,2}}([{thousands}{SPACES}]\d{{3}})+)"
+            pattern = rf"[-+]?{whole}([{decimal}]\d*)?([eE][-+]?\d+)?"
+            row: int | None = self.first(
+                "rowid", f"{filled} and not regexp_full_match({text}, '{pattern}')"
+            )
+            return row
+
+        with_point, with_comma = misfit(".", ","), misfit(",", ".")
+        if with_point is not None and with_comma is not None:
+            self.refuse(role, max(with_point, with_comma), NOT_A_NUMBER)
+        commas_are_decimal = with_comma is None
+        if with_point is None and with_comma is None:
+            comma = self.first("rowid", f"contains({text}, ',')")
+            if comma is not None and not self.commas_are_decimal:
+                self.refuse(role, comma, ": its comma could mark decimals or thousands")
+            commas_are_decimal = comma is not None
+        marks = ",." if commas_are_decimal else ".,"
+        return f"translate({text}, '{marks}{SPACES}', '.')"
 
     def names(self, role: str) -> Coded:
         """A column of text, its values in order of appearance."""
@@ -97,6 +114,8 @@ class Cells:
             name = re.sub(r"\.0$|^-?nan$", "", spelling) if is_float else unguard(tidy(spelling))
             codes.append(-1 if name in empty else code_of.setdefault(name, len(code_of)))
 
+        _note_twins(self.name, code_of)
+
         hashes = np.array([number for _, number in spellings], np.uint64)
         order = hashes.argsort()
         ranks = hashes[order].searchsorted(self.fetch(f"hash({text})"))
@@ -105,3 +124,13 @@ class Cells:
 
 def is_empty(role: str) -> str:
     return f"({role} is null or lower(trim({role}::varchar)) in {EMPTY})"
+
+
+def _note_twins(source: str, names: Iterable[str]) -> None:
+    """Point out what looks like a slip of the keyboard. It may be meant, so it stays."""
+    seen: dict[str, str] = {}
+    for name in names:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if twin != name:
+            note(f"{source}: {twin!r} and {name!r} are taken as different names")
+            return

@@ -12,6 +12,8 @@ from host.formats.tables.times import read_times, time_role
 from host.recording import LABEL_COLUMNS, Coded, Recording
 
 MAX_SECONDS = 1e11
+FEW_ROWS = 10
+TINY_SITE = 0.1  # metres
 
 
 def read_fixes(cells: Cells, reading: Reading, lone_subject: str) -> Part:
@@ -23,8 +25,7 @@ def read_fixes(cells: Cells, reading: Reading, lone_subject: str) -> Part:
 
     advice = ""
     if "subject" in cells:
-        subject = cells.names("subject")
-        cells.require("subject", located & (subject.codes < 0), ", but there is a position")
+        subject = _subjects(cells, located, times.seconds)
     else:
         subject = Coded(np.zeros(len(x), np.int64), (lone_subject,))
         advice = "No column is called subject: name it with --column subject=NAME"
@@ -33,7 +34,7 @@ def read_fixes(cells: Cells, reading: Reading, lone_subject: str) -> Part:
     fixes = replace(
         fixes,
         heading=_measure(cells, "heading"),
-        z=_measure(cells, "z", reading.unit),
+        z=_heights(cells, reading),
         labels={role: cells.names(role) for role in LABEL_COLUMNS if role in cells},
         stamps=times.stamps,
     )
@@ -59,6 +60,8 @@ def _positions(cells: Cells, reading: Reading) -> tuple[Floats, Floats, Flags]:
         for role, values in zip(roles, (x, y), strict=True):
             cells.require(role, np.abs(values) > MAX_METRES, ", which is beyond any site")
         failed = np.zeros(len(x), bool)
+        if len(x) >= FEW_ROWS and 0 < np.ptp(x) + np.ptp(y) < TINY_SITE:
+            note(f"{cells.name}: if x and y are degrees, give --column lon=x --column lat=y")
     cells.require(roles[0], np.isnan(x) & ~np.isnan(y), ", so the position is only half there")
     cells.require(roles[1], np.isnan(y) & ~np.isnan(x), ", so the position is only half there")
     return x, y, ~(failed | np.isnan(x))
@@ -76,6 +79,28 @@ def _measure(cells: Cells, role: str, unit: str | None = None) -> Floats | None:
         return None
     values = _scaled(cells, role, unit)
     return None if np.isnan(values).all() else values
+
+
+def _heights(cells: Cells, reading: Reading) -> Floats | None:
+    """Recognition does not use them, so a fault in them is no reason to refuse the table."""
+    try:
+        return _measure(cells, "z", reading.unit)
+    except InputError as error:
+        note(f"{error}, so the heights are left out")
+        return None
+
+
+def _subjects(cells: Cells, located: Flags, t: Floats) -> Coded:
+    subject = cells.names("subject")
+    cells.require("subject", located & (subject.codes < 0), ", but there is a position")
+    column = cells.header.columns["subject"].name
+    numbers_rows = len(subject.names) >= located.sum() >= FEW_ROWS and np.ptp(t[located]) > 0
+    if numbers_rows and column.lower() != "subject":
+        raise InputError(
+            f"{cells.name}: {column} differs in every row, so it cannot name the subjects. "
+            "Give --column subject=NAME, or --column subject= if the file has only one"
+        )
+    return subject
 
 
 def _squads(cells: Cells, subject: Coded) -> tuple[str, ...]:

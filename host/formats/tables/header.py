@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 from host.errors import InputError
@@ -64,6 +65,7 @@ class Column(NamedTuple):
 @dataclass(frozen=True)
 class Header:
     columns: dict[str, Column]  # by role; only those to be read
+    width: int
     is_movebank: bool
 
     @property
@@ -87,7 +89,7 @@ def parse_header(source: str, names: Sequence[str], reading: Reading, labels: bo
             raise InputError(f"{source} has no column {name!r} for {role}: {listed}")
 
     is_movebank = "lat" in matches and _key(matches["lat"][0].name) == "locationlat"
-    unused = {*_rivals(set(matches), reading, is_movebank), *(() if labels else LABEL_COLUMNS)}
+    unused = {*_rivals(matches, reading), *(() if labels else LABEL_COLUMNS)}
     if is_movebank and "heading" not in reading.columns:
         unused.add("heading")  # there it is the course over ground, not the facing
     matches = {role: columns for role, columns in matches.items() if role not in unused}
@@ -102,17 +104,20 @@ def parse_header(source: str, names: Sequence[str], reading: Reading, labels: bo
         if len(columns) > 1:
             twins = " and ".join(f"{c.name!r} (column {c.position + 1})" for c in columns)
             raise InputError(f"{source}: {twins} could each be {role}; rename one of them")
-    return Header({role: columns[0] for role, columns in matches.items()}, is_movebank)
+    return Header({role: found[0] for role, found in matches.items()}, len(names), is_movebank)
 
 
-def _rivals(found: set[str], reading: Reading, is_movebank: bool) -> set[str]:
+def _rivals(matches: dict[str, list[Column]], reading: Reading) -> set[str]:
     """The roles that lose, in a table that gives time or position in two ways."""
+    found = set(matches)
     asked = {role for role, name in reading.columns.items() if name}
     metres, degrees = {"x", "y"}, {"lat", "lon"}
     if asked & (metres | degrees):
         in_degrees = bool(asked & degrees)
+    elif found >= metres | degrees:
+        in_degrees = _words(matches["y"][0].name)[0] != "y"  # such as a UTM northing
     else:
-        in_degrees = is_movebank or len(found & degrees) > len(found & metres)
+        in_degrees = len(found & degrees) > len(found & metres)
     by_frame = "frame" in found and "t" not in asked and (reading.rate or "frame" in asked)
     return (metres if in_degrees else degrees) | (
         {"t", "date"} if by_frame else {"frame"} if "t" in found else set()
@@ -123,6 +128,9 @@ def _matches(names: Sequence[str], reading: Reading) -> dict[str, list[Column]]:
     """For each role that is named, the columns with its likeliest name."""
     taken = {_key(name) for name in reading.columns.values()}
     parsed = [(_key(name), *_split_unit(name)) for name in names]
+    keys = {key for key, _, _ in parsed} | {stem for _, stem, _ in parsed}
+    if "y" not in keys and keys & {"easting", "utmeasting"}:
+        taken.add("x")  # R's name for a column of row numbers
     matches = {}
     for role, usual in NAMES.items():
         units = UNITS_FOR.get(role, {})
@@ -138,6 +146,15 @@ def _matches(names: Sequence[str], reading: Reading) -> dict[str, list[Column]]:
         if ranked:
             matches[role] = ranked[min(ranked)]
     return matches
+
+
+def with_units(names: list[str], below: list[str]) -> list[str] | None:
+    """The names with the units from the row below them, if that is a row of units."""
+    units = [UNIT_OF.get(_key(cell), "") for cell in below]
+    is_data = any(character.isdigit() for cell in below for character in cell.split("/")[0])
+    if is_data or not any(cell.strip() for cell in below):
+        return None
+    return [f"{name} {unit}" for name, unit in zip_longest(names, units, fillvalue="")]
 
 
 def _words(name: str) -> list[str]:

@@ -14,7 +14,7 @@ from host.formats.tables.cells import Cells, is_empty
 
 CLOCK = r"\s*\d{1,3}:\d\d:\d\d([.,]\d+)?\s*"
 NUMBER = r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*"
-YEAR_FIRST = r"\s*\d{4}[-/]"
+YEAR_1000 = -3e10  # seconds; an earlier date is a short year or a day, taken for the year
 CLOCK_FORMATS = [
     clock + zone
     for clock in ("%H:%M:%S", "%H:%M:%S.%n", "%H:%M", "%I:%M:%S %p", "%I:%M:%S.%n %p", "%I:%M %p")
@@ -28,6 +28,7 @@ DATE_FORMATS = [
     *([f"%d{s}%b{s}%Y"] for s in " -"),
 ]
 ROWS_AT_ONCE = 250_000
+MAX_DATE_BYTES = 64
 
 
 class Times(NamedTuple):
@@ -51,15 +52,14 @@ def read_times(cells: Cells, reading: Reading) -> Times:
     sample = cells.first(f"{role}::varchar", f"not {is_empty(role)}") or "0"
     if re.fullmatch(NUMBER, sample) and not reading.dates:
         return _numbers(cells, role, reading)
+    text = f"{role}::varchar"
     if kind == "TIMESTAMP WITH TIME ZONE":
-        _set_zone(cells, reading)
-        return Times(_instants(cells, role, reading), _texts(cells, f"{role}::varchar"))
-    text = f"trim({role}::varchar)"
+        return Times(_instants(cells, role, reading), _texts(cells, text))
     if re.fullmatch(CLOCK, sample) and "date" not in cells:
         return Times(_times_of_day(cells, role), _texts(cells, text))
     if role == "t" and "date" in cells and re.match(r"\s*\d\d?:", sample):
         day = "regexp_replace(trim(date::varchar), ' 00:00:00$', '')"
-        text = f"{day} || ' ' || {text}"
+        text = f"{day} || ' ' || trim({text})"
     return Times(_dates(cells, role, text, reading), _texts(cells, text))
 
 
@@ -99,32 +99,28 @@ def _times_of_day(cells: Cells, role: str) -> Floats:
 
 def _dates(cells: Cells, role: str, text: str, reading: Reading) -> Floats:
     """Seconds since 1970, by the one format that reads the whole column."""
-    empty = cells.fetch(is_empty(role))
-    iso = f"if(regexp_matches({text}, '^{YEAR_FIRST}'), try_cast({text} as timestamptz), null)"
     parsed = f"try_strptime({text}, ?)::timestamptz"
-    attempts: list[Floats] = []
-
-    def reads_all(expression: str, *values: object) -> bool:
-        attempts.append(_instants(cells, expression, reading, *values))
-        return not (np.isnan(attempts[-1]) & ~empty).any()
-
     if reading.dates:
-        if reads_all(parsed, reading.dates):
-            return attempts[-1]
-    elif reads_all(iso):
-        return attempts[-1]
-    for group in [] if reading.dates else _likely_formats(cells, role, text):
-        fits = {date: attempts[-1] for date in group if reads_all(parsed, _with_clocks(date))}
-        readings = list(fits.values())
-        if len(fits) > 1 and not np.array_equal(readings[0], readings[1], equal_nan=True):
-            choices = " or ".join(f"--dates '{date} %H:%M:%S'" for date in fits)
-            cells.refuse(role, int(empty.argmin()), f": day or month first? Give {choices}")
-        if fits:
-            return readings[0]
+        seconds = _instants(cells, parsed, reading, reading.dates)
+    else:
+        seconds = _instants(cells, f"try_cast({text} as timestamptz)", reading)
+    if not np.isnan(seconds).any():
+        return seconds
 
-    unread = min((np.isnan(seconds) & ~empty for seconds in attempts), key=np.count_nonzero)
-    cause = ", which is neither a number nor a known form of date. Give its form with --dates"
-    cells.refuse(role, int(unread.argmax()), cause)
+    filled = cells.fetch(f"not {is_empty(role)}")
+    unread = np.isnan(seconds) & filled
+    for group in _likely_formats(cells, role, text) if unread.any() and not reading.dates else ():
+        tries = {date: _instants(cells, parsed, reading, _with_clocks(date)) for date in group}
+        fits = [values for values in tries.values() if not np.isnan(values[filled]).any()]
+        if fits and (fits[0] != fits[-1])[filled].any():
+            choices = " or ".join(f"--dates '{date} %H:%M:%S'" for date in group)
+            cells.refuse(role, int(filled.argmax()), f": day or month first? Give {choices}")
+        if fits:
+            return fits[0]
+        unread = min(unread, *(np.isnan(v) & filled for v in tries.values()), key=np.count_nonzero)
+    form = f"in the form {reading.dates}" if reading.dates else "of a known form (see --dates)"
+    cells.require(role, unread, f", which is not a date {form}")
+    return seconds
 
 
 def _with_clocks(date: str) -> list[str]:
@@ -142,28 +138,25 @@ def _likely_formats(cells: Cells, role: str, text: str) -> list[list[str]]:
     return [group for group in DATE_FORMATS if any(map(reads, group))]
 
 
-def _set_zone(cells: Cells, reading: Reading) -> None:
+def _instants(cells: Cells, expression: str, reading: Reading, *values: object) -> Floats:
     try:
         cells.database.execute("set TimeZone = ?", [reading.zone])
     except duckdb.Error as error:
         raise InputError(f"{reading.zone!r} is not a time zone such as Europe/Oslo") from error
-
-
-def _instants(cells: Cells, expression: str, reading: Reading, *values: object) -> Floats:
-    _set_zone(cells, reading)
     try:
-        return cells.fetch(f"coalesce(epoch_us({expression}) / 1e6, 'nan')", *values)
-    except duckdb.InvalidInputException as error:
+        seconds = cells.fetch(f"coalesce(epoch_us({expression}) / 1e6, 'nan')", *values)
+    except duckdb.Error as error:
         raise InputError(f"{cells.name}: cannot read the dates: {error}") from error
+    return np.where(seconds > YEAR_1000, seconds, np.nan)
 
 
 def _texts(cells: Cells, text: str) -> NDArray[np.bytes_]:
     """Fixed-width bytes take a third of the memory of Python's strings."""
     query = f"select count(*), coalesce(max(strlen({text})), 1) from cells"
     ((rows, width),) = cells.database.execute(query).fetchall()
-    texts = np.empty(rows, f"S{min(width, 64)}")
-    query = f"select encode(coalesce({text}, '')) as text from cells where rowid between ? and ?"
+    texts = np.empty(rows, f"S{min(width, MAX_DATE_BYTES)}")
     for start in range(0, rows, ROWS_AT_ONCE):
-        block = cells.database.execute(query, [start, start + ROWS_AT_ONCE - 1]).fetchall()
-        texts[start : start + ROWS_AT_ONCE] = [cell for (cell,) in block]
+        end = start + ROWS_AT_ONCE
+        block = cells.fetch(f"coalesce({text}, '')", where=f"rowid >= {start} and rowid < {end}")
+        texts[start:end] = [cell.strip().encode() for cell in block.tolist()]
     return texts

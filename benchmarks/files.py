@@ -1,0 +1,137 @@
+"""Reading each format against its library alone, and the memory for a large recording."""
+
+import math
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from pathlib import Path
+
+import duckdb
+import gpxpy
+import openpyxl
+from pynmeagps import NMEAReader
+from python_calamine import CalamineWorkbook
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from benchmarks.timing import race, table
+from host.formats import read_recording
+from host.formats.projection import to_metres
+
+METRES = """(i // 20) / 2 as t, 'walker' || i % 20 as subject, 'red' as squad,
+    round(random() * 900, 2) as x, round(random() * 900, 2) as y,
+    round(random() * 360, 1) as heading"""
+DEGREES = """strftime(timestamp '2026-03-01' + to_seconds(i // 20), '%Y-%m-%dT%H:%M:%SZ') as t,
+    'walker' || i % 20 as subject, round(46 + random() / 99, 6) as lat,
+    round(13 + random() / 99, 6) as lon"""
+LOG_FIXES = 20_000
+LARGE_ROWS = 10_000_000
+
+Case = tuple[str, Path, Callable[[], object]]
+
+
+def write_table(path: Path, columns: str, rows: int) -> Path:
+    duckdb.execute(f"copy (select {columns} from range({rows}) r(i)) to ?", [str(path)])
+    return path
+
+
+def fetch(path: Path) -> None:
+    with duckdb.connect() as connection:
+        columns = connection.sql(f"from '{path}'").fetchnumpy()
+    if "lat" in columns:
+        to_metres(columns["lat"], columns["lon"], (46, 13))
+
+
+def tables(folder: Path) -> Iterator[Case]:
+    for title, name, columns, rows in (
+        ("CSV, gzip", "match.csv.gz", METRES, 74_000),
+        ("CSV", "long.csv", METRES, 1_000_000),
+        ("CSV, dates and degrees", "gps.csv", DEGREES, 1_000_000),
+        ("Parquet", "long.parquet", METRES, 1_000_000),
+    ):
+        path = write_table(folder / name, columns, rows)
+        yield title, path, partial(fetch, path)
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet, match = book.create_sheet(), duckdb.sql(f"from '{folder / 'match.csv.gz'}'")
+    for row in match.columns, *match.fetchall():
+        sheet.append(row)
+    book.save(path := folder / "match.xlsx")
+
+    def parse() -> None:
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+
+    yield "xlsx", path, parse
+
+
+def gpx(folder: Path) -> Case:
+    points = "".join(
+        f'<trkpt lat="{46 + n / 1e6}" lon="13.5"><ele>900</ele>'
+        f"<time>{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime(1e9 + n))}</time></trkpt>\n"
+        for n in range(LOG_FIXES)
+    )
+    path = folder / "walk.gpx"
+    path.write_text(f'<gpx version="1.1"><trk><trkseg>{points}</trkseg></trk></gpx>')
+    return "GPX", path, lambda: gpxpy.parse(path.read_text())
+
+
+def nmea(folder: Path) -> Case:
+    path = folder / "walk.nmea"
+    with path.open("w", newline="") as file:
+        for n in range(LOG_FIXES):
+            clock = time.strftime("%H%M%S", time.gmtime(n))
+            text = f"GNRMC,{clock},A,{4600 + n / 1e4:.4f},N,01330.000,E,0.0,,010326,,,A"
+            file.write(f"${text}*{reduce(int.__xor__, text.encode()):02X}\r\n")
+
+    def parse() -> None:
+        with path.open("rb") as file:
+            list(NMEAReader(file))
+
+    return "NMEA", path, parse
+
+
+def bag(folder: Path) -> Case:
+    path, store = folder / "run", get_typestore(Stores.LATEST)
+    kind = "geometry_msgs/msg/PoseStamped"
+    pose = store.deserialize_cdr(b"\0\1\0\0" + bytes(8) + b"\1" + bytes(63), kind)
+    with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as writer:
+        connection = writer.add_connection("/pose", kind, typestore=store)
+        for n in range(LOG_FIXES):
+            pose.header.stamp.sec, pose.pose.position.x = n, math.sqrt(n)  # type: ignore[attr-defined]
+            writer.write(connection, n * 10**9, store.serialize_cdr(pose, kind))
+
+    def parse() -> None:
+        with AnyReader([path]) as reader:
+            for _, _, data in reader.messages():
+                reader.deserialize(data, kind)
+
+    return "ROS 2 bag", path, parse
+
+
+def compare(title: str, path: Path, library: Callable[[], object]) -> list[str]:
+    ours, theirs = race(partial(read_recording, path), library, rounds=3)
+    rows = len(read_recording(path))
+    return [title, f"{rows:,}", f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.1f}"]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        large = write_table(folder / "large.csv", METRES, LARGE_ROWS)
+        command = [sys.executable, "-m", "host", "convert", large, "--out", folder / "out.csv"]
+        (seconds,) = race(partial(subprocess.run, command, check=True), rounds=1)
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+        table("convert", ["Rows", "Seconds", "GB"], [[LARGE_ROWS, f"{seconds:.1f}", f"{peak:.2f}"]])
+
+        cases = [*tables(folder), gpx(folder), nmea(folder), bag(folder)]
+        header = ["Format", "Rows", "teamcue, s", "Library alone, s", "Ratio"]
+        table("Reading", header, (compare(*case) for case in cases))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from host.errors import InputError
+from host.formats import read_landmarks
+from host.formats.projection import FirstFix, to_degrees, to_metres
+from host.recording import Landmark
+
+ORIGIN = (46.0, 13.0)
+NORTH = pytest.approx((0, 111.151), abs=1e-3)  # a thousandth of a degree
+
+
+def geojson(kind, coordinates):
+    geometry = {"type": kind, "coordinates": coordinates}
+    feature = {"type": "Feature", "properties": {"Name": "hut"}, "geometry": geometry}
+    return json.dumps({"type": "FeatureCollection", "features": [feature]})
+
+
+def ring(*corners):
+    return [to_degrees(x, y, ORIGIN)[::-1] for x, y in (*corners, corners[0])]
+
+
+def test_the_projection_keeps_distances_and_comes_back():
+    assert to_metres(46.001, 13.0, ORIGIN) == NORTH
+    assert to_metres(89.999, 180.0, (89.999, 0.0)) == pytest.approx((0, 223.39), abs=0.01)
+    assert to_degrees(*to_metres(-17.0, -179.9, (-17, 179.9)), (-17, 179.9)) == pytest.approx(
+        (-17, -179.9)
+    )
+
+
+def test_plain_points_and_areas(save):
+    path = save('\ufeff{"red_base": [0, 170.5], "pen": [[0, 0], [6, 0], [0, 3]]}', "marks.json")
+    assert read_landmarks(path) == {
+        "red_base": Landmark(0, 170.5),
+        "pen": Landmark(2, 1, ((0, 0), (6, 0), (0, 3))),
+    }
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"hut": {"lat": 46.001, "lon": 13}}',
+        '{"hut": [13, 46.001]}',
+        '{"hut": [46.001, 13]}',
+        geojson("Point", [13, 46.001, 1200]),
+        geojson("MultiPoint", [[13, 46.001]]),
+        '<gpx><wpt lat="46.001" lon="13"><name>hut</name></wpt></gpx>',
+    ],
+)
+def test_each_form_in_degrees(save, content):
+    hut = read_landmarks(save(content), FirstFix(*ORIGIN))["hut"]
+    assert (hut.x, hut.y) == NORTH
+
+
+def test_metres_need_an_origin_that_somebody_chose():
+    assert read_landmarks({"hut": (5, 6)}, ORIGIN) == {"hut": Landmark(5, 6)}
+    with pytest.raises(InputError, match="--origin"):
+        read_landmarks({"hut": (5, 6)}, FirstFix(*ORIGIN))
+
+
+def test_a_hole_is_no_part_of_an_area(save):
+    square = ring((0, 0), (40, 0), (40, 40), (0, 40))
+    hole = ring((20, 10), (30, 10), (30, 30), (20, 30))
+    area = read_landmarks(save(geojson("Polygon", [square, hole])), ORIGIN)["hut"]
+    assert (area.x, area.y) == pytest.approx(((1600 * 20 - 200 * 25) / 1400, 20), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ('{"a": [1, 2],}', "line 1 column 14"),
+        ("[1, 2]", "names and positions"),
+        ('{"a": [NaN, 2]}', "'a' should be two finite numbers"),
+        ('{"a": [null, 2]}', "'a' should be two finite numbers"),
+        ('{"a": [1]}', "'a' should be two finite numbers"),
+        ('{"a": [1, 2], "a": [3, 4]}', "'a' is given twice"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"type": "FeatureCollection", "features": [3]}', "not valid GeoJSON"),
+        (geojson("Point", [13, 46]), "--origin"),
+        (geojson("MultiPoint", [[13, 46], [14, 46]]), "several parts"),
+        ("<gpx></gpx>", "no waypoints"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_fault_is_named(save, content, message):
+    with pytest.raises(InputError, match=r"marks\.json") as caught:
+        read_landmarks(save(content, "marks.json"))
+    assert message in str(caught.value)

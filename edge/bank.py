@@ -46,9 +46,10 @@ class Bank:
         self.belief = belief
         self.level = level
         # A level is hard to reach and easy to keep, so that noise does not split an execution.
-        reach, keep = self.table["accept"], 1 - self.table["reject"]
+        keep = 1 - self.table["reject"]
+        reach = np.array(self.table["reach"]).reshape((2, 1))
         held = np.array([(level > IDLE) * 1.0, (level > UNDER_WAY) * 1.0])
-        self.bars = held * (keep - reach) + reach
+        self.bars = held * (reach * -1 + keep) + reach
 
     def step(self, count: int, likelihood: "Values") -> "list[Change]":
         """Take tick number `count`, with a row of `likelihood` for each state of each lane.
@@ -67,7 +68,8 @@ class Bank:
 
         progress = np.dot(self.progress, self.belief).reshape((2 * self.lanes, slots))
         peaks = np.max(progress, axis=1).reshape((2, self.lanes))
-        level = np.sum((peaks > self.bars) * 1.0, axis=0)
+        reached = (peaks > self.bars) * 1.0
+        level = np.maximum(reached[0], reached[1] * ACCEPTED)
         changes: list[Change] = []
         moved = np.nonzero(level != self.level)[0]
         if len(moved):
@@ -99,10 +101,7 @@ class Bank:
             return ()
         if before == UNDER_WAY:
             return ("completed",) if now == ACCEPTED else ("abandoned",)
-        if now == UNDER_WAY:
-            return ("started",)
-        # Acceptance out of the blue skipped the stages, unless the behaviour has none.
-        return ("started", "completed") if self.table["direct"] else ()
+        return ("started",) if now == UNDER_WAY else ("started", "completed")
 
 
 class Onboard:

@@ -125,6 +125,7 @@ TO_OBJECT: "dict[str, Callable[[View], Values]]" = {
     "bearing": lambda v: v.facing.angle(v.towards),
     "object_speed": lambda v: v.object_velocity.length(),
     "object_closing": lambda v: v.object_velocity.along(v.offset),
+    "relative_speed": lambda v: (v.object_velocity - v.velocity).length(),
     "ahead": lambda v: v.offset.along(v.object_velocity),
     "aside": lambda v: v.offset.aside(v.object_velocity),
     "path_distance": lambda v: v.offset.gap(v.object_velocity * v.horizon),
@@ -145,18 +146,15 @@ for _group in (OWN, TO_PLACE, TO_OBJECT, TO_BOTH):
 
 
 def likelihoods(table: "Table", view: View) -> "Values":
-    """How well each state, one to a row, explains the regions that the subject is in."""
+    """How well each state explains the observation: the first region that holds, or none."""
     measured = {name: MEASURES[name](view) for name in table["measures"]}
-    inside = []
+    observed = []
+    unclaimed: Values = 1.0
     for bounds in table["regions"]:
-        holds = 1.0
+        holds = unclaimed
         for name, low, high in bounds:
             holds = holds * (measured[name] >= low) * (measured[name] < high)
-        inside.append(holds)
-    result = []
-    for floor, weights in table["sees"]:
-        best = floor
-        for region, weight in weights:
-            best = np.maximum(best, inside[region] * weight)
-        result.append(best + inside[0] * 0)
-    return np.array(result)
+        observed.append(holds)
+        unclaimed = unclaimed - holds
+    observed.append(unclaimed)
+    return np.dot(np.array(table["sees"]), np.array(observed))

@@ -20,7 +20,7 @@ MOST_INSTANCES = 256
 BLANK = re.compile(r"\{(\w*)\}")
 
 # On a field k times as long, lengths are k times as great, and speeds the root of k times.
-_SPEEDS = {"speed", "closing", "object_speed", "object_closing", "place_closing", "circling"}
+_SPEEDS = {name for name in regions.MEASURES if name.endswith(("speed", "closing", "circling"))}
 _ANGLES = {"aim", "bearing", "around"}
 _OF_OBJECT = regions.TO_OBJECT.keys() | regions.TO_BOTH.keys()
 _OF_PLACE = regions.TO_PLACE.keys() | regions.TO_BOTH.keys()
@@ -54,7 +54,11 @@ class State(_Part):
     kind: Kind = "intermediate"
     regions: Annotated[Chances, _listed(lambda _: 1.0)] = Field({}, alias="in")
     next: Annotated[Chances, _listed(lambda count: 0.9 / count)] = {}
-    lasts: Seconds = 1.0
+    lasts: Seconds | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.lasts or (10.0 if self.kind == "accept" else 1.0)
 
 
 class Behaviour(_Part):
@@ -65,7 +69,8 @@ class Behaviour(_Part):
     every: Seconds = 0.5
     timeout: Seconds = 8.0
     horizon: Seconds = 1.0
-    accept: Confidence = 0.8
+    start: Confidence = 0.7
+    accept: Confidence = 0.5
     reject: Confidence = 0.9
     started: str | None = None
     completed: str | None = None

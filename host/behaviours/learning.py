@@ -13,11 +13,11 @@ import numpy as np
 from host.arrays import Floats, Ints
 from host.behaviours.cues import behaviour_cues
 from host.behaviours.definitions import Kind
-from host.behaviours.forest import fit_forest
 from host.behaviours.lanes import NOBODY, Sightings
 from host.behaviours.tables import Table, chain_table
 from host.cues.scene import Observer
 from host.recognition.fitting import Lesson
+from host.recognition.forest import fit_forest
 from host.recognition.stages import Evidence
 from host.recording import Landmarks
 from host.ticks import Poses, Roster
@@ -137,6 +137,6 @@ def _table(name: str, transition: Floats, tick: float) -> Table:
         "doing": np.array([False, *[True] * stages, False, True, False])[:, None],
         "every": max(stages // 5, 1),
         "slots": 16,
-        "accept": 0.5,
+        "reach": [0.5, 0.5],
         "reject": 0.9,
     }

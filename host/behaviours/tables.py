@@ -17,8 +17,11 @@ from host.recording import Landmarks
 Table = dict[str, Any]
 
 STRAY = 0.01  # the likelihood of a state outside its regions
-ELSEWHERE = 0.3  # that of the reject state that stands for all other behaviour, anywhere
-_LAPSE = 0.01  # the least share of a state's exits that go to that reject state
+ELSEWHERE = 0.3  # that of a state with no regions, which stands for all other behaviour
+_LAPSE = 0.01  # the least share of a state's exits that reject
+# Every behaviour has these two reject states. Only the first explains a subject who is found in
+# an accept state's regions, so that getting there counts only by way of the stages.
+_IMPLIED = ("never began", "stopped")
 
 
 def chain_table(kinds: Sequence[Kind], start: Floats, transition: Floats, tick: float) -> Table:
@@ -32,35 +35,32 @@ def chain_table(kinds: Sequence[Kind], start: Floats, transition: Floats, tick: 
         "rejecting": (rejects * 1.0).tolist(),
         "progress": (np.array([accepts | (kind == "intermediate"), accepts]) * 1.0).tolist(),
         "outlook": outlook(kinds, transition, tick).tolist(),
-        "direct": bool(transition[kind == "initial"][:, accepts].any()),
     }
 
 
 def written_table(name: str, behaviour: Behaviour, smoothing: float, tick: float) -> Table:
-    states = [*behaviour.states.values(), State(kind="reject")]
-    names = list(behaviour.states)
+    names = [*behaviour.states, *_IMPLIED]
+    states = [*behaviour.states.values(), State(kind="reject"), State(kind="reject")]
     transition = np.eye(len(states))
     for row, state in zip(transition, states, strict=True):
         if state.kind != "reject":
-            exits = np.array([*(state.next.get(other, 0.0) for other in names), 0.0])
-            exits[-1] = max(1 - exits.sum(), _LAPSE)
-            exits /= exits.sum()
+            exits = np.array([*(state.next.get(other, 0.0) for other in behaviour.states), 0, 0])
+            exits[-2 if state.kind == "initial" else -1] = max(1 - exits.sum(), _LAPSE)
             # However slow the ticks, a state can outlast one.
-            row += min(-math.expm1(-tick / state.lasts), 0.5) * (exits - row)
+            row += min(-math.expm1(-tick / state.seconds), 0.5) * (exits / exits.sum() - row)
     # Most instances start at a moment when the behaviour cannot, so half the belief says so.
     start = np.array([state.kind == "initial" for state in states]) * 1.0
-    start[-1] = start.sum()
+    start[-2] = start.sum()
 
     # Observations closer than the smoothing are not independent. So rates do not change verdicts.
     share = min(tick / smoothing, 1.0)
-    regions = list(behaviour.regions)
     every = max(round(behaviour.every / tick), 1)
     return chain_table([state.kind for state in states], start / start.sum(), transition, tick) | {
         "name": name,
-        "states": [*names, "anything else"],
+        "states": names,
         "every": every,
         "slots": max(round(behaviour.timeout / (every * tick)), 2),
-        "accept": behaviour.accept,
+        "reach": [behaviour.start, behaviour.accept],
         "reject": behaviour.reject,
         "horizon": behaviour.horizon,
         "measures": behaviour.measures,
@@ -68,14 +68,20 @@ def written_table(name: str, behaviour: Behaviour, smoothing: float, tick: float
             [[m, max(low, -UNSEEN), min(high, UNSEEN)] for m, (low, high) in bounds.items()]
             for bounds in behaviour.regions.values()
         ],
-        "sees": [
-            [
-                (STRAY if state.regions else ELSEWHERE) ** share,
-                [[regions.index(r), weight**share] for r, weight in state.regions.items()],
-            ]
-            for state in states
-        ],
+        "sees": (_emissions(behaviour, states) ** share).tolist(),
     }
+
+
+def _emissions(behaviour: Behaviour, states: Sequence[State]) -> Floats:
+    """The likelihood of each region, and last of none, in each state."""
+    observations = [*behaviour.regions, ""]
+    sees = np.array([[state.regions.get(o, STRAY) for o in observations] for state in states])
+    sees[[not state.regions for state in states]] = ELSEWHERE
+    accepting = sees[[state.kind == "accept" for state in states]].max(axis=0)
+    before = sees[[state.kind == "initial" for state in states]].max(axis=0)
+    arrivals = (accepting == accepting.max()) & (accepting > before)
+    sees[-2:, arrivals] = [[accepting.max()], [STRAY]]
+    return sees
 
 
 def kalman_table(definitions: Definitions, tick: float) -> Table:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import harmonic_mean
 
 import numpy as np
 import pandas as pd
@@ -79,7 +80,9 @@ class Experiment:
         self, raw: list[Cues], slots: list[tuple[Ints, Ints]], taught: list[int]
     ) -> list[Cues]:
         """Cues as scores from 0 to 1, averaged over the window."""
-        knots = np.array([learn_knots(np.hstack([raw[k][name] for k in taught])) for name in raw[0]])
+        knots = np.array(
+            [learn_knots(np.hstack([raw[k][name] for k in taught])) for name in raw[0]]
+        )
         means = [
             centred_means(scaled(list(cues.values()), knots), *rows, self.reach)
             for cues, rows in zip(raw, slots, strict=True)
@@ -156,7 +159,11 @@ def rows_of(third: Study, team: Ints, activity: Ints) -> pd.DataFrame:
     return pd.DataFrame(
         {name: np.array(column)[poses.subject] for name, column in who.items()}
         | {"time": poses.time, "team": team, "true_team": third.truth["team"]}
-        | {"right": np.where(third.truth["activity"] < 0, np.nan, activity == third.truth["activity"])}
+        | {
+            "right": np.where(
+                third.truth["activity"] < 0, np.nan, activity == third.truth["activity"]
+            )
+        }
     )
 
 
@@ -187,10 +194,12 @@ def size_matched(rows: pd.DataFrame) -> Iterator[str]:
         overlaps = [
             (len(found & true) / len(found), len(found & true) / len(true))
             for _, tick in squad.groupby("time")
-            for found, true in zip(teams_of(tick, "team"), teams_of(tick, "true_team"), strict=False)
+            for found, true in zip(
+                teams_of(tick, "team"), teams_of(tick, "true_team"), strict=False
+            )
         ]
         precision, recall = np.mean(overlaps, axis=0) * 100
-        yield f"{precision:.1f} / {recall:.1f} / {2 * precision * recall / (precision + recall):.1f}"
+        yield f"{precision:.1f} / {recall:.1f} / {harmonic_mean([precision, recall]):.1f}"
 
 
 def teams_of(tick: pd.DataFrame, column: str) -> list[set[str]]:
@@ -210,7 +219,7 @@ def lines(recording: Recording, landmarks: Landmarks) -> Iterator[tuple[str, ...
     sampled = [third[third.milliseconds % TICK == 0] for third in thirds]
     sensing = replace(Sensing.learn(sampled), tick=TICK)
     names = {column: recording.labels[column].names for column in ("team", "activity")}
-    studies = [training.study(third, {}, sensing, (), OBJECTS, names, {}) for third in sampled]
+    studies = [training.study_of(third, {}, sensing, (), OBJECTS, names, {}) for third in sampled]
     for seconds in HALF_WIDTHS:
         experiment = Experiment(studies, seconds)
         windowed, best = experiment.run().values()

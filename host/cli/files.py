@@ -30,7 +30,8 @@ def _reading(
         str | None, _option("--unit", "UNIT", "Of x and y: m, cm, mm, km, ft or yd.")
     ] = None,
     time_unit: Annotated[
-        str | None, _option("--time-unit", "UNIT", "Of t: s, ms, us, ns, min or h.")
+        str | None,
+        _option("--time-unit", "UNIT", "Of t: s, ms, us, ns, min, h, or excel for its dates."),
     ] = None,
     rate: Annotated[
         float | None, _option("--rate", "HZ", "Frames a second, where time is a frame number.")

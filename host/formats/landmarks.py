@@ -108,10 +108,10 @@ def _geojson(document: Mapping[str, Any], origin: Origin | None) -> Named:
         for number, feature in enumerate(document.get("features", [document]), 1):
             keys = {k.lower(): v for k, v in (feature.get("properties") or {}).items() if v}
             found = next((keys[key] for key in NAME_KEYS if key in keys), feature.get("id"))
-            name = f"{found:.15g}" if isinstance(found, float) else str(found)
+            name = f"{found:.15g}" if isinstance(found, float) else str(found or f"place {number}")
             positions = _positions(name, feature["geometry"] or {"type": None})
-            if found is None or positions is None:
-                note(f"landmark {number} is left out: only named points and polygons are read")
+            if positions is None:
+                note(f"landmark {name!r} is left out: only points and polygons are read")
             else:
                 yield name, _landmark(_projected(name, _points(name, positions), origin))
     except (AttributeError, LookupError, TypeError) as error:

@@ -24,7 +24,7 @@ class Reading:
 
     columns: Mapping[str, str] = field(default_factory=dict)  # role -> the table's name for it
     unit: str | None = None  # of x, y and z: one of METRES
-    time_unit: str | None = None  # one of SECONDS
+    time_unit: str | None = None  # one of SECONDS, or "excel" for a spreadsheet's count of days
     rate: float | None = None  # frames a second, where time is a frame number
     dates: str | None = None  # a strptime format, such as %d/%m/%Y %H:%M:%S
     zone: str = "UTC"  # of dates that name none
@@ -35,7 +35,7 @@ class Reading:
         for role in self.columns:
             _one_of("a column's role", role, ROLES + LABEL_COLUMNS)
         _one_of("the unit", self.unit, tuple(METRES))
-        _one_of("the unit of time", self.time_unit, tuple(SECONDS))
+        _one_of("the unit of time", self.time_unit, (*SECONDS, "excel"))
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise InputError(f"the rate must be above 0 frames a second, not {self.rate}")
         if self.rate and self.time_unit:

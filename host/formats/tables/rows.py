@@ -10,7 +10,7 @@ from datetime import timedelta
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import duckdb
 
@@ -43,7 +43,7 @@ def read_text_table(request: Request) -> Part:
     with database() as (connection, scratch):
         # On a copy, since DuckDB miscounts the lines of a title and checks no gzip checksum.
         body = scratch / "body.csv"
-        with opened_text(path, top.number) as file, body.open("w", encoding="utf-8") as copy:
+        with opened_text(path, top.number) as file, _create(body) as copy:
             shutil.copyfileobj(file, copy)
         for numbers in "double", "varchar":  # the second for NA and decimal commas
             with suppress(duckdb.Error):
@@ -88,7 +88,9 @@ def read_workbook(request: Request) -> Part:
 def _cell_text(value: object) -> str:
     if isinstance(value, timedelta):
         return str(value.total_seconds())
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value).replace("\r", "")
 
 
 def _splits_of_first_lines(path: Path) -> Iterator[tuple[str, Row]]:
@@ -160,7 +162,8 @@ def _stage(
     connection.execute(
         f"""create table cells as select {wanted} from read_csv(
             ?, delim = ?, columns = {types}, header = false, quote = '"', escape = '"',
-            auto_detect = false, hive_partitioning = false, buffer_size = 4000000)""",
+            new_line = '\\n', auto_detect = false, hive_partitioning = false,
+            buffer_size = 4000000)""",
         [glob.escape(str(body)), delimiter],
     )
 
@@ -174,8 +177,8 @@ def _stage_rows(
 ) -> None:
     """Stage rows by way of a regular CSV file."""
     width = header.width
-    with body.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
+    with _create(body) as file:
+        writer = csv.writer(file, lineterminator="\n")
         for number, cells in rows:
             if any(cell.strip() for cell in cells[width:]):
                 raise InputError(
@@ -184,4 +187,11 @@ def _stage_rows(
                 )
             if cells:
                 writer.writerow((cells + [""] * width)[:width])
-    _stage(connection, body, header, ",", "varchar")
+    try:
+        _stage(connection, body, header, ",", "varchar")
+    except duckdb.Error as error:
+        raise InputError(f"{source} cannot be read: {str(error).splitlines()[0]}") from error
+
+
+def _create(path: Path) -> IO[str]:
+    return path.open("w", encoding="utf-8", newline="\n")

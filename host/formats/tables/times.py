@@ -27,6 +27,7 @@ DATE_FORMATS = [
     *([f"%d{s}%m{s}{year}", f"%m{s}%d{s}{year}"] for s in "/-" for year in ("%y", "%Y")),
     *([f"%d{s}%b{s}%Y"] for s in " -"),
 ]
+EXCEL_1970 = 25_569  # days
 ROWS_AT_ONCE = 250_000
 MAX_DATE_BYTES = 64
 
@@ -68,7 +69,12 @@ def _numbers(cells: Cells, role: str, reading: Reading) -> Times:
     column = cells.header.columns[role]
     if role == "frame" and not reading.rate:
         raise InputError(f"{cells.name}: {column.name} counts frames, so give their --rate")
+    if reading.time_unit == "excel":
+        return Times(((values - EXCEL_1970) * DAY).round(3), values)
     unit = SECONDS[reading.time_unit] if reading.time_unit else column.scale
+    if not (unit or reading.rate) and _could_be_days(values):
+        cause = ": a spreadsheet's count of days, or seconds? Give --time-unit excel or s"
+        cells.refuse(role, int(np.isnan(values).argmin()), cause)
     per_second = reading.rate or (round(1 / unit, 9) if unit else _unix_scale(values))
 
     written_whole = cells.first("rowid", f"contains({role}::varchar, '.')") is None
@@ -76,6 +82,13 @@ def _numbers(cells: Cells, role: str, reading: Reading) -> Times:
         whole = cells.fetch(f"coalesce(try_cast({role} as bigint), 0)")
         return Times(values / per_second, whole)
     return Times(values, None) if per_second == 1 else Times(values / per_second, values)
+
+
+def _could_be_days(values: Floats) -> bool:
+    """Days of 1982 to 2064, too close together to be seconds."""
+    used = np.unique(values[~np.isnan(values)][:1000])
+    is_narrow = len(used) > 1 and 30_000 < used[0] < used[-1] < min(used[0] + 10, 60_000)
+    return bool(is_narrow and np.median(np.diff(used)) < 0.004 and (used.round(4) != used).any())
 
 
 def _unix_scale(values: Floats) -> float:

@@ -98,6 +98,7 @@ FAULTS = {
     "t;subject;x;y\n0;a;1,5;1\n1;a;1.5;1\n": "line 3: x is '1.5'",
     "t,subject,squad,x,y\n0,7,red,1,1\n1,7,blue,1,1\n": "'7' is in two squads",
     "t,subject,lat,lon\n0,a,95,1\n": "between -90 and 90",
+    HEADER + "45364.500002894,a,1,1\n45364.500697338,a,1,1\n": "--time-unit excel",
     "frame,id,x,y\n1,a,1,1\n": "--rate",
     "id,t,x,y\n" + "".join(f"{n},{n},{n},0\n" for n in range(12)): "id differs in every row",
     (HEADER + "0,Zoë,1,1\n").encode("cp1252"): "not UTF-8",
@@ -168,6 +169,7 @@ NOON = 1_710_331_200  # 2024-03-13 12:00 UTC
         ("13.03.2024 12:00:00.25", {}),
         ("13/03/24 12:00:00.25", {}),
         ("3/13/2024 12:00:00.25 PM", {}),
+        ("45364.500002894", {"time_unit": "excel"}),
         ("20240313 120000.25", {"dates": "%Y%m%d %H%M%S.%f"}),
     ],
 )
@@ -235,7 +237,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_table(tmp_path):
     assert recording.subject.names == ("7", "007")
     assert (recording.t.tolist(), recording.x.tolist()) == ([NOON + 0.25] * 2, [1.5, 3])
 
-    sheet["C6"] = "left"
+    sheet["B4"], sheet["C6"] = "two\r\nlines", "left"
     book.save(path)
     with pytest.raises(InputError, match="sheet Tracks, row 6: x is 'left'"):
         read_recording(path)

@@ -156,9 +156,15 @@ class Party:
     def split(self, count: int, towards: complex = 1) -> "Party":
         """Send off, as a new party, those who stand furthest in a direction."""
         self._sort(towards)
-        leaving = Party(self.exercise, self.names[-count:], self.places[-count:], self.clock)
-        self.names, self.places = self.names[:-count], self.places[:-count]
-        return leaving
+        return self.detach(self.names[-count:])
+
+    def detach(self, names: Sequence[str]) -> "Party":
+        """Send off some members, as a new party."""
+        goes = np.isin(self.names, names)
+        leaving = [name for name in self.names if name in names]
+        self.names = [name for name in self.names if name not in names]
+        places, self.places = self.places[goes], self.places[~goes]
+        return Party(self.exercise, leaving, places, self.clock)
 
     def join(self, other: "Party") -> Self:
         """Take in another party, where it stands. The earlier of the two waits."""

@@ -45,7 +45,7 @@ class Journal:
 
 
 def listing(names: list[str]) -> str:
-    """Such as "Ana, Ben and Cho", or "Ana, Ben, Cho and 9 others"."""
+    """Such as "a, b and c", or "a, b, c and 9 others"."""
     if len(names) > 5:
         names = [*names[:3], f"{len(names) - 3} others"]
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)

@@ -42,6 +42,7 @@ class Task(Step):
     within: Metres | None = None
     size: Annotated[list[Count], Field(min_length=2, max_length=2)] | None = None
     lasts: Seconds
+    pause: Seconds = 0  # for which its crew may break off
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -91,7 +91,7 @@ class TaskStep:
                 progress.service[name] = progress.service.get(name, 0) + 1
         # Recognised activities lapse more often than people leave a place, so they count for less.
         against = -1.0 if crew else finding.doubt * (0.7 if finding.attended else 1.0)
-        proof = self.journal.weigh("stop", self.name, against, TO_ABANDON)
+        proof = self.journal.weigh("stop", self.name, against, TO_ABANDON + self.task.pause)
         progress.held += bool(fitting) or (not crew and finding.attended and proof < 0.5)
         if proof == 1:
             self._stop(finding.attended and self.task.at is not None)

@@ -1,0 +1,63 @@
+"""The demo's exercise: two parties search either side of a river, and one loses a member."""
+
+from typing import Any
+
+from firmware_sim.exercises.walkers import Exercise, Gait
+from host.recording import Recording
+
+BASE, BRIDGE, FORD, HUT = 0j, 75 - 25j, 55 - 105j, 262 + 48j
+MEADOW, WOODS = 65 + 85j, 135 - 45j  # where each sweep begins
+LANDMARKS = {
+    "base": [BASE.real, BASE.imag],
+    "bridge": [BRIDGE.real, BRIDGE.imag],
+    "ford": [FORD.real, FORD.imag],
+    "hut": [HUT.real, HUT.imag],
+    "meadow": [[55, 40], [215, 45], [228, 95], [210, 135], [60, 130], [45, 85]],
+    "woods": [[125, -88], [262, -92], [275, -45], [258, -2], [130, -4], [115, -45]],
+}
+
+
+def rescue() -> tuple[Recording, dict[str, Any]]:
+    """The true tracks, and the plan as its TOML file would hold it."""
+    exercise = Exercise(1, Gait(wobble=0.8, dawdles=2))
+    alpha = exercise.party(["crane", "finch", "heron", "kite"], -45 + 40j)
+    bravo = exercise.party(["lark", "robin", "swift", "wren"], -40 - 45j)
+    parties = {"alpha": list(alpha.names), "bravo": list(bravo.names)}
+    alpha.travel(BASE + 14j).join(bravo.travel(BASE - 14j)).gather().rest(40)
+
+    bravo = alpha.detach(parties["bravo"])
+    alpha.travel(30 + 55j, MEADOW, formation="file", spacing=4).sweep(145, spacing=18)
+    alpha.gather().travel(HUT + 8j, formation="pairs")
+
+    bravo.travel(BRIDGE, formation="pairs", speed=1.5).rest(20)
+    bravo.travel(WOODS, formation="file", spacing=4, speed=1.5).sweep(45, spacing=16)
+    stray = bravo.split(1, -1j)
+    bravo.sweep(45, spacing=16)
+    stray.travel(stray.centre + 25 - 85j, speed=1.5).rest(15)
+    stray.travel(bravo.centre - 34j, speed=1.5)
+    bravo.join(stray).sweep(40, spacing=16).gather().travel(HUT - 20j, speed=1.5)
+
+    alpha.join(bravo).gather(HUT).rest(45)
+    return exercise.recording(), _plan(parties)
+
+
+def _plan(parties: dict[str, list[str]]) -> dict[str, Any]:
+    everyone = {"within": 25, "size": [8, 8], "lasts": 25}
+    crossing = {"party": "bravo", "within": 15, "lasts": 15}
+    sweep = {"activity": "sweep", "size": [4, 4], "lasts": 90}
+    sweeps = ["sweep meadow", "sweep woods"]
+    return {
+        "apart": 50,
+        "party": [{"name": name, "members": members} for name, members in parties.items()],
+        "task": [
+            {"name": "assemble", "at": "base", **everyone},
+            {"name": sweeps[0], "at": "meadow", "party": "alpha", "after": ["assemble"], **sweep},
+            {"name": "take bridge", "at": "bridge", **crossing},
+            {"name": "take ford", "at": "ford", **crossing},
+            {"name": sweeps[1], "at": "woods", "party": "bravo", "after": ["cross river"], **sweep},
+            {"name": "regroup", "at": "hut", "after": sweeps, "deadline": 600, **everyone},
+        ],
+        "choice": [
+            {"name": "cross river", "of": ["take bridge", "take ford"], "after": ["assemble"]}
+        ],
+    }

@@ -1,0 +1,1 @@
+"""The page on which a coordinator watches a site, or goes over a recording."""

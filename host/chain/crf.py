@@ -17,7 +17,7 @@ from host.chain.window import FixedLag, Window
 from host.errors import InputError
 
 MOST_LABELS = 512
-_BLOCK = 1024  # rows at a time, since a window keeps a matrix for each row that it holds
+_CELLS = 1 << 17  # at a time, since a window keeps a matrix for each row that it holds
 
 
 class Stream:
@@ -32,7 +32,10 @@ class Stream:
     def push(self, scores: ArrayLike) -> Decoded:
         """Take one row or many, and return the next rows that are decided, if any."""
         scores = _checked(np.array(scores, ndmin=len(self._shape) + 1, copy=None), self._shape)
-        blocks = np.split(scores, range(_BLOCK, len(scores), _BLOCK))
+        most = 1 + _CELLS // self._shape[-1] ** 2
+        if len(scores) <= most:
+            return self._step(scores)
+        blocks = np.split(scores, range(most, len(scores), most))
         return Decoded.join([self._step(block) for block in blocks])
 
     def finish(self) -> Decoded:

@@ -54,8 +54,11 @@ def forward(
     chain: Ints, fresh: Flags, factors: Floats, transition: Floats, start: Floats, state: Floats
 ) -> Forward:
     """Filter rows, from and to each slot's prediction in `state`. `factors` is overwritten."""
+    size = len(start)
+    if (factors.shape, transition.shape) != ((len(chain), size), (size, size)):
+        raise InputError(f"scores of shape {factors.shape} do not fit a chain of {size} labels")
     passed = Forward(factors, np.empty_like(factors), np.empty(len(factors)))
-    _forward(chain, fresh, transition, start, state, *passed, width(len(start)))
+    _forward(chain, fresh, transition, start, state, *passed, width(size))
     return passed
 
 

@@ -81,9 +81,9 @@ def test_huge_scores_over_10_000_rows_give_probabilities():
 
 
 def test_a_nan_deep_in_a_block_leaves_the_stream_as_it_was():
-    stream, spoilt = STICKY.fixed_lag(2), noise(3000)
-    spoilt[2500, 1] = np.nan
-    with pytest.raises(InputError, match="row 2500 of the scores"):
+    stream, spoilt = STICKY.fixed_lag(2), noise(30_000)
+    spoilt[25000, 1] = np.nan
+    with pytest.raises(InputError, match="row 25000 of the scores"):
         stream.push(spoilt)
     np.testing.assert_allclose(
         streamed(stream, noise(3), 1).probabilities, STICKY.marginals(noise(3))

@@ -143,7 +143,7 @@ class _Fleet:
         self.busy: dict[_Walker, None] = {}  # those with frames to send, in turn
         self.loss, self.chance = loss, random.Random(0).random
         self.site = site
-        family, kind, *_, self.address = socket.getaddrinfo(
+        family, kind, _, _, self.address = socket.getaddrinfo(
             site.address, site.settings.port, type=socket.SOCK_DGRAM
         )[0]
         self.link = socket.socket(family, kind)

@@ -1,5 +1,6 @@
 """Commands on a live site: make it, enrol people, serve it, and get its record out."""
 
+import gc
 import json
 import math
 import signal
@@ -108,6 +109,8 @@ def serve(folder: Folder) -> None:
     terminal = Terminal()
     try:
         with serving(folder, terminal.say):
+            gc.freeze()  # else each burst of datagrams sets off a walk through every library
+            gc.set_threshold(50_000)
             typer.echo(ready)
             terminal.say(f"The page is ready: {page}\n{unheard}".strip())
             threading.Event().wait()

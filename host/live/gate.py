@@ -10,7 +10,8 @@ from host.live.inputs.report import Report
 from host.live.intake import Busy, Intake
 from host.live.store.registry import Device
 
-GATHER = 0.005  # seconds that datagrams wait for others to share their commit
+GATHER = 0.01  # seconds that datagrams wait for others to share their commit
+ENOUGH = 1000  # datagrams, which need wait for no more
 PULSE = 0.1  # seconds between moves of the site's time
 GRACE = 4000  # milliseconds that ticks stay open after a restart, while boards send again
 
@@ -34,7 +35,9 @@ class Gate:
         for data, address in arrivals:
             if reply := self.intake.datagram(data, now):
                 self._replies.append((send, reply, address))
-        if self._replies and self._timer is None:
+        if len(self._replies) >= ENOUGH:
+            self.flush()
+        elif self._replies and self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(GATHER, self.flush)
 
     def take(self, device: Device, parse: Callable[[], Report]) -> None:

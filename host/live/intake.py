@@ -61,42 +61,16 @@ class Intake:
 
     def datagram(self, data: bytes, now: int) -> bytes | None:
         """Take a board's datagram, and give the reply to send after the commit."""
-        claim = header(data)
-        if claim is None:
-            return self.count("malformed")
-        _, number, boot_number, _ = claim
-        sender = self._senders.get(number) or self._load(self.site.registry.by_number(number))
-        if sender is None or (kind := sender.device.kind) not in ("board", "replay"):
-            return self.count("unknown_device")
-        if not sender.may_send(now):
-            return self.count("too_fast")
         try:
-            old = self._boot(sender, boot_number)
-            boot, frames, reply = wire.receive(data, sender.seal, old, now, kind == "replay")
+            return self._open(data, now)
         except wire.Refused as refusal:
-            return self.count(str(refusal))
-        if boot is None:
-            return reply
-
-        self._boots[number, boot_number] = boot
-        sender.boot = boot_number, boot
-        sender.allowance -= len(frames) or 1
-        for frame in frames:
-            if frame[0] > now + AHEAD and kind != "replay":
-                self.count("bad_time")
-            elif (subject := sender.subject_at(frame[0])) is None:
-                self.count("erased")
-            else:
-                self._rows.append((subject, sender.device.unit, *frame))
-        fault = boot.clock if boot.clock in ("wrong", "rollover") else None
-        self._hear(sender, Contact(now, boot.latest or sender.contact.fixed, fault))
-        return reply
+            self.count(str(refusal))
+            return None
 
     def report(self, device: Device, parse: Callable[[], Report], now: int) -> None:
         """Take a phone's message. One that holds no usable fix is counted, and is no error."""
         self.refresh()
         sender = self._senders.get(device.number) or self._load(device)
-        assert sender
         if not sender.may_send(now):
             self.count("too_fast")
             raise Busy("this device is sending too fast")
@@ -118,7 +92,7 @@ class Intake:
         keep_contacts = now - self._contacts_kept >= len(self._contacts)
         try:
             with self.record.transaction(durable=bool(rows or boots)):
-                stored = self.record.add(rows) if rows else 0
+                stored = self.record.add(rows)
                 self.record.keep_boots(boots)
                 if keep_contacts:
                     self.record.keep_contacts(self._contacts.items())
@@ -136,6 +110,37 @@ class Intake:
 
     def count(self, cause: str) -> None:
         self.counters[cause] += 1
+
+    def _open(self, data: bytes, now: int) -> bytes:
+        claim = header(data)
+        if claim is None:
+            raise wire.Refused("malformed")
+        _, number, boot_number, _ = claim
+        sender = self._senders.get(number)
+        if sender is None and (device := self.site.registry.by_number(number)):
+            sender = self._load(device)
+        if sender is None or (kind := sender.device.kind) not in ("board", "replay"):
+            raise wire.Refused("unknown_device")
+        if not sender.may_send(now):
+            raise wire.Refused("too_fast")
+        old = self._boot(sender, boot_number)
+        boot, frames, reply = wire.receive(data, sender.seal, old, now, kind == "replay")
+        if boot is None:
+            return reply
+
+        self._boots[number, boot_number] = boot
+        sender.boot = boot_number, boot
+        sender.allowance -= len(frames) or 1
+        for frame in frames:
+            if frame[0] > now + AHEAD and kind != "replay":
+                self.count("bad_time")
+            elif (subject := sender.subject_at(frame[0])) is None:
+                self.count("erased")
+            else:
+                self._rows.append((subject, sender.device.unit, *frame))
+        fault = boot.clock if boot.clock in ("wrong", "rollover") else None
+        self._hear(sender, Contact(now, boot.latest or sender.contact.fixed, fault))
+        return reply
 
     def _take(self, sender: Sender, report: Report, contact: Contact) -> Contact:
         lat, lon, now = report.lat, report.lon, contact.heard
@@ -171,9 +176,7 @@ class Intake:
             return contact
         return contact._replace(fixed=time, speed=report.speed, accuracy=report.accuracy)
 
-    def _load(self, device: Device | None) -> Sender | None:
-        if device is None:
-            return None
+    def _load(self, device: Device) -> Sender:
         number = device.number
         contact = self._contacts.get(number) or self.record.contact(number)
         self._senders[number] = Sender(device, self.site.registry.holders(number), contact)

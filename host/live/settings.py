@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 import tomli_w
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from host.page.basemap import tile_server
+
 
 def _address(*schemes: str, needs_port: bool = False) -> AfterValidator:
     def check(url: str) -> str:
@@ -17,6 +19,11 @@ def _address(*schemes: str, needs_port: bool = False) -> AfterValidator:
         return url.rstrip("/")
 
     return AfterValidator(check)
+
+
+def _basemap(url: str) -> str:
+    tile_server(url)
+    return url
 
 
 def _setting(default: object, example: object, meaning: str, **limits: Any) -> Any:
@@ -63,7 +70,7 @@ class Settings(BaseModel):
     cot_out: Annotated[str, _address("udp", "tcp", needs_port=True)] | None = _setting(
         None, "tcp://tak.example.org:8087", "Send teams as Cursor-on-Target, unencrypted"
     )
-    basemap: str | None = _setting(
+    basemap: Annotated[str, AfterValidator(_basemap)] | None = _setting(
         None, "https://tiles.example.org/{z}/{x}/{y}.png", "Its server learns where you look"
     )
     max_subjects: int = _setting(20_000, 20_000, "The most that can be enrolled", ge=1)

@@ -19,6 +19,7 @@ from host.live.settings import Secrets, Settings
 from host.live.store.labels import Labels
 from host.live.store.record import Record
 from host.live.store.registry import Registry, Subject
+from host.live.store.snapshots import Snapshots
 from host.recording import Landmarks
 
 if TYPE_CHECKING:
@@ -190,6 +191,7 @@ class Site:
                 labels.forget(self.record.span())
                 labels.forget_events_of(self.registry.subject(name).name)
             labels.scrub()
+        Snapshots(self.folder).delete()
         return erased
 
     def check(self) -> None:

@@ -12,7 +12,7 @@ from edge.seal import MAX_DATAGRAM
 from host.errors import InputError, need
 from host.live.gate import Gate
 
-AT_ONCE = 500  # datagrams, before other work gets a turn
+AT_ONCE = 2000  # datagrams, before other work gets a turn
 BUFFER = 4 << 20  # bytes; the system may grant less
 
 

@@ -50,5 +50,7 @@ async def tak_input(gate: Gate, tcp: socket.socket, udp: socket.socket) -> Async
     try:
         yield
     finally:
-        for opened in (server, endpoint, *connections):
-            opened.close()
+        server.close()
+        endpoint.close()
+        for writer in connections:
+            writer.close()

@@ -57,8 +57,8 @@ class _KeptIds:
 
     def rename(self, new: Ticks, old: Ticks) -> Ticks:
         width = int(max(new.subject.max(initial=0), old.subject.max(initial=0))) + 1
-        keys = (ticks.time * width + ticks.subject for ticks in (new, old))
-        _, in_new, in_old = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+        new_keys, old_keys = (ticks.time * width + ticks.subject for ticks in (new, old))
+        _, in_new, in_old = np.intersect1d(new_keys, old_keys, return_indices=True)
         teams, before = new.labels["team"], old.labels["team"]
         overlap = Counter(zip(teams[in_new].tolist(), before[in_old].tolist(), strict=True))
         taken = set(self.ids.values())

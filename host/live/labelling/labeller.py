@@ -22,6 +22,7 @@ from host.live.labelling.plan import LivePlan
 from host.live.labelling.teams import TeamNews
 from host.live.site import Site
 from host.live.store.labels import Labels
+from host.live.store.snapshots import Snapshots
 from host.ticks import Watcher
 
 SNAPSHOT_EVERY = 10.0  # seconds
@@ -38,6 +39,7 @@ class Labeller:
         self._basis = self._present_basis()
         self._adopt_setting()
         self._forgotten = labels.fact("forgotten")
+        self.snapshots = Snapshots(site.folder, (self._forgotten, self.record.fact("roster") or 0))
         self.plan = LivePlan(site, labels)
         self.feed: Feed | None = None
         self.done: int = labels.fact("done") or 0  # ticks and events are stored up to here
@@ -50,6 +52,7 @@ class Labeller:
         closed = self.record.fact("closed")
         if self._present_basis() != self._basis:
             raise Outdated
+        self._check_erasure()
         if self.plan.refresh():
             with self._storing():
                 self.plan.store()
@@ -61,11 +64,10 @@ class Labeller:
         last_tick = closed - (closed - self.labels.fact("anchor")) % feed.engine.tick
         if feed.time < last_tick:
             self._label(feed, last_tick)
-        elif time.monotonic() >= self._snapshot_due:
-            self._save(feed)
-        else:
-            return self._relabel_some()
-        return True
+            if time.monotonic() >= self._snapshot_due:  # now, with a whole tick's time to spare
+                self._save(feed)
+            return True
+        return self._relabel_some()
 
     def _present_basis(self) -> tuple[object, ...]:
         return self.site.model_name, self.site.origin, self.record.fact("roster")
@@ -97,8 +99,7 @@ class Labeller:
         labels = self.labels
         self.done = min(self.done, closed)  # the host's clock may have been put back
         feed = Feed(self.site, self.done - WARM_UP, labels.fact("anchor"), self._watchers())
-        query = "SELECT state FROM snapshot WHERE time <= ? AND roster IS ?"
-        if saved := labels.one(query, self.done, self.record.fact("roster")):
+        if saved := self.snapshots.load(self.done):
             snapshot.restore(feed, saved)
         while feed.time < self.done:
             feed.as_it_came(self.done)
@@ -123,10 +124,8 @@ class Labeller:
 
     def _save(self, feed: Feed) -> None:
         began = time.monotonic()
-        row = feed.time, self._basis[-1], snapshot.save(feed)
-        with self._storing():
-            self.labels.sql.execute("REPLACE INTO snapshot VALUES (1, ?, ?, ?)", row)
-        self._snapshot_due = began + max(SNAPSHOT_EVERY, 50 * (time.monotonic() - began))
+        self.snapshots.store(feed.time, snapshot.save(feed))
+        self._snapshot_due = began + max(SNAPSHOT_EVERY, 100 * (time.monotonic() - began))
 
     def _relabel_some(self) -> bool:
         if self._relabelling is None:
@@ -153,9 +152,13 @@ class Labeller:
     @contextmanager
     def _storing(self) -> Iterator[None]:
         with self.labels.transaction(durable=False):
-            if self.labels.fact("forgotten") != self._forgotten:  # someone's history was erased
-                raise Outdated
+            self._check_erasure()
             yield
+
+    def _check_erasure(self) -> None:
+        if self.labels.fact("forgotten") != self._forgotten:
+            self.snapshots.delete()
+            raise Outdated
 
 
 def _stretches(times: Ints) -> list[tuple[int, int]]:

@@ -31,8 +31,8 @@ class LabellerProcess:
     def _start(self) -> "subprocess.Popen[bytes]":
         command = [sys.executable, "-P", "-m", "host.live.labelling", str(self.folder)]
         pipe = subprocess.PIPE
-        # In a session of its own it is spared Ctrl-C, and ends when the host closes the pipe.
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+        # In a group of its own it is spared Ctrl-C, and ends when the host closes the pipe.
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, process_group=0)
 
     def _keep(self) -> None:
         while True:

@@ -1,8 +1,9 @@
 """What both of a site's SQLite files share: a format version, transactions and named facts."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -72,6 +73,18 @@ class Database:
         """The first value that a query gives, or None."""
         row = self.sql.execute(query, values).fetchone()
         return row[0] if row else None
+
+    def insert(self, statement: str, rows: Sequence[Sequence[object]]) -> int:
+        """Run a statement that has {} for its VALUES, and say how many rows it changed.
+
+        Fifty rows to a statement take half the time that one by one does.
+        """
+        if not rows:
+            return 0
+        marks, whole = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % 50
+        groups = ([*chain.from_iterable(rows[at : at + 50])] for at in range(0, whole, 50))
+        changed = self.sql.executemany(statement.format(", ".join([marks] * 50)), groups).rowcount
+        return changed + self.sql.executemany(statement.format(marks), rows[whole:]).rowcount
 
     def fact(self, name: str) -> Any:
         return self.one("SELECT value FROM facts WHERE name = ?", name)

@@ -1,4 +1,4 @@
-"""What was made of the record: labelled ticks, events, and the labeller's own state."""
+"""What was made of the record: labelled ticks, events, and how far the labeller has come."""
 
 import json
 from collections.abc import Iterable
@@ -28,7 +28,6 @@ class Labels(Database):
     CREATE TABLE ticks (time INTEGER PRIMARY KEY, rows BLOB);
     CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, t, kind, text, details);
     CREATE TABLE stale (id INTEGER PRIMARY KEY AUTOINCREMENT, start, end);
-    CREATE TABLE snapshot (id INTEGER PRIMARY KEY, time, roster, state BLOB);
     """
 
     def replace(self, after: int, until: int, ticks: Ticks) -> None:
@@ -87,9 +86,8 @@ class Labels(Database):
         self.sql.executemany("DELETE FROM stale WHERE id = ?", [(mark,) for mark in marks])
 
     def forget(self, span: tuple[int, int] | None) -> None:
-        """Drop every tick and the snapshot, and have a span of the record labelled again."""
+        """Drop every tick, and have a span of the record labelled again."""
         self.sql.execute("DELETE FROM ticks")
-        self.sql.execute("DELETE FROM snapshot")
         self.count_up("forgotten")
         if span:
             self.mark_stale(*span)

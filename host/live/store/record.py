@@ -60,12 +60,10 @@ class Record(Database):
 
     def add(self, rows: Sequence[Row]) -> int:
         """Store positions, and say how many were new. Those in closed time are late."""
-        return self.sql.executemany(
-            f"INSERT OR IGNORE INTO positions ({_COLUMNS}, due) VALUES"
-            " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-            " (SELECT value + 1 FROM facts WHERE ?3 <= value AND name = 'closed'))",
-            rows,
-        ).rowcount
+        due = "SELECT value + 1 FROM facts WHERE name = 'closed'"
+        late = f"iif(column3 < ({due}), ({due}), NULL)"
+        into = f"INSERT OR IGNORE INTO positions ({_COLUMNS}, due)"
+        return self.insert(f"{into} SELECT *, {late} FROM (VALUES {{}})", rows)
 
     def span(self) -> tuple[int, int] | None:
         """The times of the first and last positions."""
@@ -94,8 +92,7 @@ class Record(Database):
         return Boot(*row[2:]) if row else None
 
     def keep_boots(self, boots: dict[tuple[int, int], Boot]) -> None:
-        rows = [key + boot for key, boot in boots.items()]
-        self.sql.executemany("REPLACE INTO boots VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.insert("REPLACE INTO boots VALUES {}", [key + boot for key, boot in boots.items()])
 
     def contact(self, device: int) -> Contact | None:
         row = self.sql.execute("SELECT * FROM contacts WHERE device = ?", (device,)).fetchone()
@@ -103,7 +100,7 @@ class Record(Database):
 
     def keep_contacts(self, contacts: Iterable[tuple[int, Contact]]) -> None:
         rows = [(device, *contact) for device, contact in contacts]
-        self.sql.executemany("REPLACE INTO contacts VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        self.insert("REPLACE INTO contacts VALUES {}", rows)
 
     def _read(self, condition: str, *values: int) -> Positions:
         query = f"SELECT {_COLUMNS} FROM positions WHERE {condition} ORDER BY time, subject"

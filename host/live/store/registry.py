@@ -123,7 +123,10 @@ class Registry:
             " WHERE NOT revoked ORDER BY subject, devices.number"
         )
         rows = self.record.sql.execute(query)
-        return [(*row[:3], None if row[3] is None else Contact(*row[3:])) for row in rows]
+        return [
+            (name, number, kind, None if news[0] is None else Contact(*news))
+            for name, number, kind, *news in rows
+        ]
 
     def unheard(self) -> list[str]:
         """The subjects that no device has spoken for yet."""

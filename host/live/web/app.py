@@ -20,6 +20,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from host.errors import InputError
 from host.live.source import Source
 from host.live.web import viewers
+from host.page.routes import routes as page_routes
 
 HEAD_PATIENCE = 20  # seconds in which a new connection must state its request
 Value = TypeVar("Value")
@@ -69,7 +70,7 @@ async def http_server(
     tls: tuple[Path, Path] | None = None,
 ) -> AsyncIterator[None]:
     app = Starlette(
-        routes=[*more, *viewers.routes(source)],
+        routes=[*more, *viewers.routes(source), *page_routes(source)],
         exception_handlers={InputError: lambda _, error: JSONResponse({"error": str(error)}, 400)},
     )
     config = uvicorn.Config(

@@ -71,7 +71,7 @@ class Bank:
         reached = (peaks > self.bars) * 1.0
         level = np.maximum(reached[0], reached[1] * ACCEPTED)
         changes: list[Change] = []
-        moved = np.nonzero(level != self.level)[0]
+        moved: Values = np.nonzero(level != self.level)[0]
         if len(moved):
             for lane in moved:
                 for kind in self._move(lane, level):

@@ -70,7 +70,8 @@ class Vector:
 
     def angle(self, other: "Vector") -> "Values":
         """From 0 to 180 degrees, and 90 if either has no length."""
-        return np.acos(self.along(other) / (self.length() + _TINY)) * 57.29578
+        # In a board's single precision, a cosine can round to just over 1.
+        return np.acos(self.along(other) / (self.length() * 1.00001 + _TINY)) * 57.29578
 
     def gap(self, path: "Vector") -> "Values":
         """The distance to the segment that runs from the origin along a path."""

@@ -100,7 +100,7 @@ class _Chase:
         scene, distance = self.scene, self.distance
         lead = _lead(distance, scene.group)
         closing = dot(scene.drifts[0], self.towards)
-        arrival = distance / np.maximum(closing, self.top / 50)
+        arrival: Singles = distance / np.maximum(closing, np.float32(self.top / 50))
         nearest_closes = least(np.where(lead <= 0, closing, _FAR), scene.group)
         return {
             "lead": lead,
@@ -221,7 +221,8 @@ class _Chase:
 
 def _angle(a: Singles, b: Singles) -> Singles:
     """From 0 to pi, and 0 if either has no length."""
-    return np.arctan2(np.abs(cross(a, b)), dot(a, b) + TINY)
+    angle: Singles = np.arctan2(np.abs(cross(a, b)), dot(a, b) + TINY)
+    return angle
 
 
 def _earlier(past: Past, name: str, vector: Singles) -> Singles:

@@ -52,7 +52,7 @@ class _Part(BaseModel):
 
 class State(_Part):
     kind: Kind = "intermediate"
-    regions: Annotated[Chances, _listed(lambda _: 1.0)] = Field({}, alias="in")
+    regions: Annotated[Chances, _listed(lambda _: 1.0)] = Field(default={}, alias="in")
     next: Annotated[Chances, _listed(lambda count: 0.9 / count)] = {}
     lasts: Seconds | None = None
 
@@ -152,8 +152,6 @@ class Definitions(_Part):
         """The same behaviours on a field of another length, if the file states its own."""
         if length is None or self.field is None:
             return self
-        if not 0 < length < math.inf:
-            raise InputError(f"a field's length must be a positive number of metres, not {length}")
         factor = length / self.field
         behaviours = {name: one.scaled(factor) for name, one in self.behaviours.items()}
         top_speed = self.top_speed * math.sqrt(factor)

@@ -13,6 +13,7 @@ from host.formats.output import PathLike
 from host.recording import Landmark, Landmarks, Recording
 
 log = logging.getLogger(__name__)
+_A_GAME = 4  # fewer players than this do not fill their field
 
 
 def suit(
@@ -28,6 +29,8 @@ def suit(
         source = "soccer" if objects or "ball" in recording.subject.names else "people"
         log.info("Using the shipped behaviours '%s'.", source)
     definitions = _with_object(load(source), recording, objects)
+    if field is not None and not 0 < field < math.inf:
+        raise InputError(f"a field's length must be a positive number of metres, not {field}")
     if field is not None and definitions.field is None:
         raise InputError(f"{source} cannot be scaled: it does not state its own `field`")
 
@@ -35,7 +38,7 @@ def suit(
     wanted = {behaviour.place for behaviour in definitions.behaviours.values()}
     if definitions.field and not _goals(landmarks) and wanted & {f"{OWN}goal", f"{OTHER}goal"}:
         things = {*objects, *named_objects(definitions)}
-        landmarks = _guess_goals(recording, things, field) | landmarks
+        landmarks = _guess_goals(recording, things, field, definitions.field) | landmarks
         field = pitch_length(landmarks) if field is None else field
         log.info("Guessed the goals of a %.3g m field; --landmarks or --field corrects it.", field)
     return definitions.on_field(field), landmarks
@@ -82,7 +85,9 @@ def _with_object(
     return definitions.model_copy(update={"behaviours": behaviours})
 
 
-def _guess_goals(recording: Recording, objects: set[str], length: float | None) -> Landmarks:
+def _guess_goals(
+    recording: Recording, objects: set[str], length: float | None, usual: float
+) -> Landmarks:
     """Goals at the ends of the play's longer axis. A squad defends the end that it stays nearer."""
     points = np.array([recording.x, recording.y])
     low, high = np.quantile(points, [0.002, 0.998], axis=1)
@@ -93,10 +98,11 @@ def _guess_goals(recording: Recording, objects: set[str], length: float | None) 
     centre[axis] = (low + high)[axis] / 2
     if np.hypot(*centre) < 0.1 * extent:  # as is usual, the origin is the centre spot
         centre, extent = np.zeros(2), 2 * max(high[axis], -low[axis])
-    reach = np.eye(2)[axis] * (length or max(extent, 1.0)) / 2
-
     names, squads = recording.subject.names, np.array(recording.squads)
     playing = np.array([name not in objects for name in names])
+    if playing.sum() < _A_GAME or extent == 0:
+        extent = max(2 * np.ptp(along), usual)
+    reach = np.eye(2)[axis] * (length or extent) / 2
     depths = {
         squad: along[(playing & (squads == squad))[recording.subject.codes]].mean()
         for squad in np.unique(squads[playing]).tolist()

@@ -24,7 +24,7 @@ def narrate(
         typer.Option(metavar="FILE", help="Or soccer, the default given an object, or people."),
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Narrate the behaviours that it learned.")
+        str | None, typer.Option(metavar="FILE", help="Narrate the behaviours that it learned.")
     ] = None,
     objects: Annotated[
         list[str] | None, typer.Option("--object", metavar="NAME", help="Such as the ball.")

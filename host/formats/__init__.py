@@ -4,6 +4,7 @@ from host.formats.landmarks import read_landmarks
 from host.formats.output import check_output
 from host.formats.reading import Reading
 from host.formats.recordings import Source, read_recording
+from host.formats.tables.export import check_table
 from host.formats.writers import (
     labels_frame,
     write_episodes,
@@ -16,6 +17,7 @@ __all__ = [
     "Reading",
     "Source",
     "check_output",
+    "check_table",
     "labels_frame",
     "read_landmarks",
     "read_recording",

@@ -12,15 +12,15 @@ from host.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any long work, a place that cannot be written or that holds an input."""
+def check_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any long work, a place that cannot be written or that is taken."""
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{path} is a folder: give the name of a file to write")
     if not target.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {target.parent}")
-    if target.exists() and any(Path(p).exists() and target.samefile(p) for p in inputs):
-        raise InputError(f"{path} is also an input, which would be lost: write to another file")
+    if any(target.resolve() == Path(other).resolve() for other in others):
+        raise InputError(f"{path} is also an input or another output: write to another file")
 
 
 @contextmanager

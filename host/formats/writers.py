@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from host.errors import InputError
 from host.formats.episodes import episodes
 from host.formats.output import PathLike, replacing
 from host.formats.projection import to_degrees
@@ -33,6 +34,8 @@ def write_labels(labelling: Labelling, path: PathLike) -> None:
 
 
 def write_episodes(labelling: Labelling, path: PathLike) -> None:
+    if is_geojson(Path(path)):
+        raise InputError(f"cannot write {path}: episodes have no position, so use .csv or .parquet")
     write_table(episodes(labelling), Path(path))
 
 

@@ -25,16 +25,21 @@ def is_geojson(path: Path) -> bool:
     return path.suffix.lower() == ".geojson"
 
 
-def write_table(columns: Columns, path: Path) -> None:
-    import duckdb
-
+def check_table(path: Path, on_earth: bool) -> None:
+    """Refuse a name whose ending promises a format that cannot be written."""
     if path.suffix.lower() in NOT_WRITTEN:
         raise InputError(f"cannot write {path}: end its name in .csv, .tsv, .parquet or .geojson")
-    if is_geojson(path) and "lat" not in columns:
+    if is_geojson(path) and not on_earth:
         raise InputError(
             f"cannot write {path}: GeoJSON needs positions in degrees. "
             "For a recording in metres, say where x = y = 0 lies with --origin LAT,LON"
         )
+
+
+def write_table(columns: Columns, path: Path) -> None:
+    import duckdb
+
+    check_table(path, on_earth="lat" in columns)
     is_text = path.suffix.lower() not in (".parquet", ".geojson")
     with replacing(path) as temporary, database() as (connection, _):
         query = _select(connection, columns, guarded=is_text)

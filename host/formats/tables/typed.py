@@ -38,7 +38,7 @@ def read_parquet(request: Request) -> Part:
 
 
 def read_frame(frame: Any, reading: Reading, labels: bool) -> Part:
-    is_pandas = hasattr(frame, "iloc")
+    is_pandas = hasattr(frame, "set_index")
     if not is_pandas and not hasattr(frame, "lazy"):
         raise InputError(f"a recording is a path or a data frame, not {type(frame).__name__}")
     frame = flattened(frame)
@@ -48,6 +48,7 @@ def read_frame(frame: Any, reading: Reading, labels: bool) -> Part:
         wanted = frame.iloc[:, list(positions.values())].set_axis(list(positions), axis=1).copy()
     else:
         series = [frame.to_series(position).alias(role) for role, position in positions.items()]
+        series = [one.cast(str) if one.is_null().all() else one for one in series]  # has no type
         wanted = frame.select(series).__arrow_c_stream__()  # which needs no pyarrow
     with database() as (connection, _):
         try:
@@ -61,7 +62,7 @@ def read_frame(frame: Any, reading: Reading, labels: bool) -> Part:
 
 def flattened(frame: Any) -> Any:
     """The frame with all its data in columns: a named index moved there, a lazy query run."""
-    if not hasattr(frame, "iloc"):
+    if not hasattr(frame, "set_index"):
         return frame.lazy().collect()
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return frame.reset_index(named) if named else frame
@@ -86,4 +87,6 @@ def with_types_of(
         labels["t"] = pandas.to_datetime(labels["t"], utc=True, format="ISO8601").astype(types["t"])
     elif "t" in types and types["t"].kind == "m":
         labels["t"] = pandas.to_timedelta(labels["t"], "s").dt.round("us").astype(types["t"])
+    elif "t" in types and types["t"].kind == "f":
+        labels["t"] = labels["t"].astype(types["t"])
     return labels

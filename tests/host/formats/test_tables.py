@@ -251,7 +251,7 @@ def test_frames_and_parquet_read_as_the_text_does(save, tmp_path):
     check_clean(read_recording(table.astype({"x": "float32"})))
     frame = polars.read_csv(save(CLEAN), schema_overrides={"subject": polars.Categorical})
     check_clean(read_recording(frame))
-    check_clean(read_recording(frame.lazy()))
+    check_clean(read_recording(frame.lazy().with_columns(z=None)))
     frame.write_parquet(tmp_path / "walk.parquet")
     check_clean(read_recording(tmp_path / "walk.parquet"))
     assert read_recording(table.iloc[::-2]).t.tolist() == [0.5, 0]

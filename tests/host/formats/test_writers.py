@@ -8,6 +8,7 @@ import pytest
 
 from host.errors import InputError
 from host.formats import (
+    check_output,
     labels_frame,
     read_recording,
     write_episodes,
@@ -106,6 +107,7 @@ def test_no_rows_give_an_empty_table(read, tmp_path, name):
     "t",
     [
         [0.1, 0.2],
+        np.float32([0.1, 0.2]),
         ["2024-03-13T12:00:00Z", "2024-03-13T12:00:01Z"],
         pandas.to_datetime([1e9, 1e9 + 0.5], unit="s"),
         pandas.to_datetime([1e9, 1e9 + 0.5], unit="s", utc=True).tz_convert("Asia/Tokyo"),
@@ -134,6 +136,11 @@ def test_a_new_file_is_private_and_a_failed_write_leaves_the_old_one(tmp_path):
         temporary.write_text("half")
         raise KeyboardInterrupt
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_two_outputs_may_not_be_one_file(tmp_path):
+    with pytest.raises(InputError, match="another output"):
+        check_output(tmp_path / "new.csv", [tmp_path / "folder" / ".." / "new.csv"])
 
 
 def test_convert(teamcue, save, tmp_path):

@@ -28,7 +28,8 @@ TICK_MASK = const(0x3FFFFFFF)
 MAX_SPEED = const(16000)  # so that a product of two velocities stays small
 MAX_WINDOW = const(30000)  # so that speed times time stays small
 _MAX_STEP = const(500000)  # so that a step times 1000, and its rounding, stay small
-_MAX_PAUSE = const(1 << 28)  # so that no age wraps
+_WRAP = const(-0x40000000)  # added first, it keeps a sum small and leaves its low bits alone
+_MAX_PAUSE = const(1 << 27)  # so that no age wraps, even at three times this
 
 # The state starts with a ring of 16 marks: fixes far enough apart to cover the window at any rate.
 # A mark starts like a frame, with TIME, X, Y, VX and VY.
@@ -61,7 +62,7 @@ def start(state: "Ints", span: int, window: int, gap: int, top_speed: int) -> No
     """
     state[_SPAN] = span
     state[_WINDOW] = min(window, MAX_WINDOW)
-    state[_GAP] = gap
+    state[_GAP] = min(gap, _MAX_PAUSE)
     state[_TOP_SPEED] = min(top_speed, MAX_SPEED)
     state[_SPACING] = max(span, min(window, MAX_WINDOW)) // 14 + 1
     state[_LAST_TIME] = UNKNOWN
@@ -79,23 +80,22 @@ def step(state: "Ints", cues: "Ints", time: int, x: int, y: int, facing: int) ->
     cues[FACING] = facing
 
     speed = UNKNOWN
+    interval = (time - last) & TICK_MASK
     if last != UNKNOWN:
-        interval = (time - last) & TICK_MASK
-        steady = interval <= state[_GAP] or interval // 3 <= state[_LAST_INTERVAL]
+        if interval <= state[_GAP] or interval // 3 <= min(state[_LAST_INTERVAL], _MAX_PAUSE):
+            speed = _motion(state, cues, time, x, y)
         state[_LAST_INTERVAL] = interval
-        if steady and interval < _MAX_PAUSE:
-            speed = _motion(state, cues, time)
-            if speed != UNKNOWN:
-                cues[PACE] = _pace(state, time, speed, interval)
 
     if speed == UNKNOWN:
         cues[VX] = cues[VY] = cues[ACCELERATION] = cues[TURN] = 0
         cues[PACE] = UNKNOWN
         mark = state[_ANCHOR] = state[_OLDEST] = 0
-    elif (time - state[state[_NEWEST]]) & TICK_MASK >= state[_SPACING]:
-        mark = (state[_NEWEST] + _MARK) & _RING
     else:
-        return True
+        cues[PACE] = _pace(state, time, speed, interval)
+        mark = state[_NEWEST]
+        if (time - state[mark]) & TICK_MASK < state[_SPACING]:
+            return True
+        mark = (mark + _MARK) & _RING
     state[_NEWEST] = mark
     state[mark] = time
     state[mark + X] = x
@@ -107,19 +107,20 @@ def step(state: "Ints", cues: "Ints", time: int, x: int, y: int, facing: int) ->
     return True
 
 
-def _motion(state: "Ints", cues: "Ints", time: int) -> int:
+def _motion(state: "Ints", cues: "Ints", time: int, x: int, y: int) -> int:
     """Fill in the velocity and the accelerations, and give the speed, or UNKNOWN for a jump."""
     anchor = state[_ANCHOR]
-    while anchor != state[_NEWEST]:
+    newest = state[_NEWEST]
+    while anchor != newest:
         after = (anchor + _MARK) & _RING
         if (time - state[after]) & TICK_MASK < state[_SPAN]:
             break
         anchor = after
     state[_ANCHOR] = anchor
 
-    dx = cues[X] - state[anchor + X]
-    dy = cues[Y] - state[anchor + Y]
-    if not (-_MAX_STEP < dx < _MAX_STEP and -_MAX_STEP < dy < _MAX_STEP):
+    dx = x - state[anchor + X]
+    dy = y - state[anchor + Y]
+    if dx >= _MAX_STEP or dx <= -_MAX_STEP or dy >= _MAX_STEP or dy <= -_MAX_STEP:
         return UNKNOWN
     elapsed = (time - state[anchor]) & TICK_MASK
     half = elapsed >> 1  # added before each division, to round it
@@ -140,15 +141,14 @@ def _pace(state: "Ints", time: int, speed: int, interval: int) -> int:
     """Run the odometer on, and give the mean speed since the earliest mark in the window."""
     window = state[_WINDOW]
     path = speed * (interval if interval < window else window)
-    odometer = state[_LAST_ODOMETER] = (state[_LAST_ODOMETER] - TICK_MASK - 1 + path) & TICK_MASK
+    odometer = state[_LAST_ODOMETER] = (state[_LAST_ODOMETER] + _WRAP + path) & TICK_MASK
     oldest = state[_OLDEST]
     elapsed = (time - state[oldest]) & TICK_MASK
-    while elapsed > window and oldest != state[_NEWEST]:
-        oldest = (oldest + _MARK) & _RING
+    while elapsed > window:
+        if oldest == state[_NEWEST]:
+            return speed
+        state[_OLDEST] = oldest = (oldest + _MARK) & _RING
         elapsed = (time - state[oldest]) & TICK_MASK
-    state[_OLDEST] = oldest
-    if elapsed > window:
-        return speed
     return (((odometer - state[oldest + _ODOMETER]) & TICK_MASK) + (elapsed >> 1)) // elapsed
 
 

@@ -37,7 +37,7 @@ class Parser:
             star = text.find(b"*", 0, _MAX_SENTENCE)
             if 0 <= star < len(text) - 2:
                 try:
-                    fix = _read(text, star)
+                    fix = _read(text[:star], text[star + 1 : star + 3])
                     if fix:
                         fixes.append(fix)
                 except (ValueError, IndexError):
@@ -50,13 +50,12 @@ class Parser:
         return fixes
 
 
-def _read(text: bytes, star: int) -> "Fix | None":
+def _read(text: bytes, claimed: bytes) -> "Fix | None":
     kind = text[2:5]
     for name, time, place, status, void in _LAYOUTS:
         if name != kind or text[:1] == b"P":  # P starts a maker's own sentence, such as PGRMC
             continue
-        checksum = int(text[star + 1 : star + 3], 16)
-        text = text[:star]
+        checksum = int(claimed, 16)
         for byte in text:
             checksum ^= byte
         if checksum:

@@ -5,7 +5,6 @@ the newest datagram that it has seen, and loss, repeats and reordering need no b
 """
 
 import struct
-from array import array
 
 from edge import TYPE_CHECKING, const, cues, ticks
 from edge.outbox import Outbox
@@ -54,14 +53,14 @@ class Reporter:
         self, seal: Seal, boot: int, settings: Settings, clock: "Callable[[], int]" = ticks.now
     ) -> None:
         self.outbox = Outbox(settings.outbox)
-        self.cues = array("i", range(cues.FIELDS))
+        self.cues = [0] * cues.FIELDS
         self._seal = seal
         self._boot = boot
         self._settings = settings
         self._clock = clock
-        self._state = array("i", range(cues.STATE_SIZE))
+        self._state = [0] * cues.STATE_SIZE
         cues.start(self._state, *settings.sensing)
-        self._told = array("i", (-1, 0, 0, 0, 0))  # the latest frame, up to its velocity
+        self._told = [cues.UNKNOWN] * cues.FIELDS  # the latest frame
         self._time: int | None = None  # of the latest fix that came with one
         self._lead = 0  # of the fixes' ticks over the clock
         self._offset: int | None = None
@@ -155,12 +154,12 @@ class Reporter:
     def _is_expected(self) -> bool:
         """Whether the host's dead reckoning is good enough. If not, it starts from this fix."""
         new, told, tolerance = self.cues, self._told, self._settings.tolerance
-        silence = (new[0] - told[0]) & _MASK
-        if told[0] >= 0 and silence < self._settings.heartbeat:
-            dx = abs(new[1] - told[1] - told[3] * silence // 1000)
-            dy = abs(new[2] - told[2] - told[4] * silence // 1000)
+        silence = (new[cues.TIME] - told[cues.TIME]) & _MASK
+        if told[cues.PACE] != cues.UNKNOWN and silence < self._settings.heartbeat:
+            dx = abs(new[cues.X] - told[cues.X] - told[cues.VX] * silence // 1000)
+            dy = abs(new[cues.Y] - told[cues.Y] - told[cues.VY] * silence // 1000)
             if dx <= tolerance and dy <= tolerance and dx * dx + dy * dy <= tolerance * tolerance:
                 return True
-        for field in range(5):
+        for field in range(len(new)):
             told[field] = new[field]
         return False

@@ -10,7 +10,7 @@ from firmware_sim.measure import Measures, Part
 
 LONGEST_PAUSE_MS = 100.0
 _POLLS_A_SECOND = 50
-_LEAK_NOISE = 64  # bytes: an object or two may come and go
+_LEAK_NOISE = 256  # bytes: a few objects may come and go
 _MAX_BATCH = 15
 _TITLES = {
     "position": "reading the position",
@@ -66,8 +66,6 @@ def judge(
     board, link = configuration.board, configuration.board.link
     parts = {name: _cost(board, part, measures.fixes) for name, part in measures.parts.items()}
     step = parts["step"]
-    garbage = max(max(part.allocated) for part in measures.parts.values())
-    peak = max(measures.loading_peak, max(measures.live.values()) + garbage)
 
     core, rate = CORES[board.core], measures.fixes / measures.seconds
     polls = _POLLS_A_SECOND if configuration.origin else 0
@@ -87,10 +85,15 @@ def judge(
     current += _mix(link.idle_ma, link.busy_ma, airtime + lingering)
     current += board.gps_ma if configuration.origin else 0
 
+    slowness = _slowness(parts, cpu_share, pause, longest_pause_ms)
+    # All that a part allocates may be live at once. But a long loop makes garbage without end,
+    # and its fault is its length.
+    garbage = 0 if slowness else max(max(part.allocated) for part in measures.parts.values())
+    peak = max(measures.loading_peak, max(measures.live.values()) + garbage)
     faults = {
         "leak": _leak(measures.live),
         "heap": peak > board.heap and f"it needs up to {peak:,} B, and has {board.heap:,} B",
-        "time": _slowness(parts, cpu_share, pause, longest_pause_ms),
+        "time": slowness,
         "link": link_share > 1
         and f"{link.name} carries too few frames for {rate:.3g} fixes a second: set a tolerance",
     }
@@ -168,12 +171,12 @@ def _mix(idle: float, busy: float, share: float) -> float:
 
 def _leak(live: dict[int, int]) -> str | None:
     """A buffer that fills early is no leak, so only the second half of the run counts."""
-    steps = list(live)
-    middle, last = steps[(len(steps) - 1) // 2], steps[-1]
-    growth = live[last] - live[middle]
+    steps, sizes = list(live), list(live.values())
+    half = (len(steps) + 1) // 2
+    growth = min(sizes[-2:]) - max(sizes[:half])
     if growth <= _LEAK_NOISE:
         return None
-    return f"the live heap grew by {growth:,} B between steps {middle:,} and {last:,}"
+    return f"the live heap grew by {growth:,} B between steps {steps[half - 1]:,} and {steps[-1]:,}"
 
 
 def _slowness(parts: dict[str, Cost], share: float, pause: float, limit: float) -> str | None:

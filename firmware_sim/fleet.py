@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from host.recognition.model import Model
 from host.recognition.options import Options
 from host.recognition.runs import enrol_all, label_fixes, recognise
 from host.recognition.scoring import score
-from host.recording import Labelling, Landmarks, Recording
+from host.recording import Coded, Labelling, Landmarks, Recording
 
 _POLL_EVERY = 100
 _PATIENCE = 600_000  # how long after the last fix the devices go on trying
@@ -183,7 +183,8 @@ def simulate_fleet(
 
     labelled = bool(score(perfect))
     truth = perfect.recording if labelled else replace(perfect.recording, labels=perfect.labels)
-    return Outcome(fleet.tally, labelled, _figures(perfect, truth), _figures(achieved, truth))
+    figures = [_figures(one, truth, engine.tick) for one in (perfect, achieved)]
+    return Outcome(fleet.tally, labelled, *figures)
 
 
 def describe(outcome: Outcome) -> str:
@@ -211,13 +212,22 @@ def _live(engine: Engine, arrivals: Ints, last_fix: int, tally: Tally) -> Iterat
     anchor = engine.options.anchor or 0
     due = anchor - (anchor + lateness - arrivals[:, 0]) // tick * tick
     starts = run_starts(due)
-    for begin, end in zip(starts[:-1], starts[1:], strict=True):
+    for begin, end in pairwise(starts):
         yield engine.advance(int(due[begin]) + lateness - 1)
         timely = engine.add_frames(arrivals[begin:end, 1], arrivals[begin:end, 2:])
         tally.late += int((~timely).sum())
     yield engine.advance(last_fix + lateness)
 
 
-def _figures(labelling: Labelling, truth: Recording) -> dict[str, float]:
-    figures = score(replace(labelling, recording=truth))
+def _figures(labelling: Labelling, truth: Recording, tick: int) -> dict[str, float]:
+    """On each subject's first fix of each tick, since devices need not report at one moment."""
+    ticks = (truth.milliseconds - truth.milliseconds.min()) // tick
+    rows = np.unique(ticks * len(truth.subject.names) + truth.subject.codes, return_index=True)[1]
+    figures = score(
+        Labelling(
+            replace(truth[rows], t=ticks[rows] * tick / 1000),
+            {name: Coded(one.codes[rows], one.names) for name, one in labelling.labels.items()},
+            {name: one[rows] for name, one in labelling.confidence.items()},
+        )
+    )
     return {n: value for n, value in figures.items() if n == "pair_f1" or n.endswith("accuracy")}

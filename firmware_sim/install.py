@@ -1,6 +1,7 @@
 """Put a bundle's files on a board, over mpremote, or in a folder."""
 
 import contextlib
+import hashlib
 import io
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +16,7 @@ from firmware_sim.bundle import MAIN
 from host.errors import InputError
 
 _BYTECODE_VERSION = 6
+_CHUNK = 1024
 _PROBE = """
 import gc, sys
 def _has(module, name):
@@ -72,7 +74,7 @@ class Connection:
         return main != MAIN and bool(code)
 
     def install(self, files: Mapping[str, bytes], advance: Callable[[], None]) -> None:
-        """Copy every file aside and read it back. Only then does any take its place."""
+        """Copy every file aside, and have the board read it back. Only then is any put in place."""
         transport = self._transport
         for path in files:
             if path.endswith(".mpy") and transport.fs_exists(source := path[:-3] + "py"):
@@ -80,8 +82,8 @@ class Connection:
         if not transport.fs_isdir("edge"):
             transport.fs_mkdir("edge")
         for path, data in files.items():
-            transport.fs_writefile(f"{path}.new", data)
-            if self.read(f"{path}.new") != data:
+            transport.fs_writefile(f"{path}.new", data, _CHUNK)
+            if transport.fs_hashfile(f"{path}.new", "sha256") != hashlib.sha256(data).digest():
                 raise BadCopy(path)
             advance()
         for path in files:

@@ -64,7 +64,7 @@ class MicroPython:
             helper.get(str(wanted.name)) or self._host_function(wanted) for wanted in module.imports
         ]
         self._exports: Any = wasmtime.Instance(store, module, imports).exports(store)
-        self._memory = self._exports["memory"]
+        self._memory: Any = self._exports["memory"]
         _link(store, helper, self._exports)
 
         image = _rom_image(files)
@@ -172,7 +172,8 @@ def _compiled() -> tuple[wasmtime.Engine, wasmtime.Module, wasmtime.Module]:
 
 def _invoker(name: str) -> str:
     """A function that calls the one that its first argument names, and catches a longjmp."""
-    returned, *taken = name.removeprefix("invoke_")
+    signature = name.removeprefix("invoke_")
+    returned, taken = signature[0], signature[1:]
     parameters = "(param i32)" * len(taken)
     result, nothing = ("(result i32)", "(i32.const 0)") if returned == "i" else ("", "")
     arguments = "".join(f"(local.get {index + 1})" for index in range(len(taken)))

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import count, cycle, islice
 from pathlib import Path
 
-import msgpack
 import numpy as np
 
 from edge import slip
+from edge.frames import MAX_FRAME, pack_into
 from edge.seal import Seal
 from firmware_sim.bundle import BEHAVIOURS, Configuration
 from firmware_sim.interpreter import DeviceError, Endless, MicroPython
@@ -24,6 +24,7 @@ _START = 1_800_000_000_000  # the Unix time of the walk
 _MOST_FIXES = 300  # that are measured part by part with the link up
 _LONGEST_INTERVAL = 10_000  # so that a long run's time stays a small integer
 _BATCH = 250  # steps between collections
+_FEWEST_STEPS = 1000  # from which a leak can be told
 _FUEL_A_PART = 2 * 10**9  # ten seconds or so on the fastest board
 _FUEL_TO_ENDURE = 6 * 10**10
 
@@ -63,10 +64,11 @@ def measure(
         bench = _Bench(configuration, walk, module, objects)
         bench.walk()
         bench.endure(steps)
+    except Endless:
+        raise
     except DeviceError as error:
-        if isinstance(error, Endless):
-            raise
-        cause = " ".join(line.strip() for line in str(error).splitlines()[-2:])
+        lines = [line.strip() for line in str(error).splitlines()[-2:]]
+        cause = ": ".join(line for line in lines if '"rig.py"' not in line)
         raise InputError(f"{module or 'the firmware'} failed in MicroPython: {cause}") from error
     return bench.measures
 
@@ -104,7 +106,7 @@ class _Bench:
         self._load()
 
     def walk(self) -> None:
-        """Follow the track with a host at the other end, then on until the outbox has overflowed."""
+        """Follow the track with a host at the other end, then on until the outbox overflows."""
         measures = self.measures
         measures.fixes, measures.seconds = len(self.track), sum(self.intervals) / 1000
         total = measures.fixes + min(self.configuration.outbox, _MOST_FIXES) + 10
@@ -115,6 +117,7 @@ class _Bench:
                 part.fuel.append(fuel)
                 part.allocated.append(allocated)
             if index < measures.fixes:
+                self._note_frame()
                 self._converse(measures.parts["link"])
             if index % 20 == 0:
                 self.board.run("gc.collect()")
@@ -128,8 +131,8 @@ class _Bench:
             self.board.run(f"rig.endure({_BATCH})", _FUEL_A_PART * _BATCH)
             fuel += self.board.fuel
             self.measures.live[done] = live = self.board.live_bytes() - self.empty
-            overflowed = live > self.configuration.board.heap
-            if done >= steps or fuel > _FUEL_TO_ENDURE or (overflowed and done > _BATCH):
+            overflowed = live > self.configuration.board.heap and done >= _FEWEST_STEPS
+            if done >= steps or fuel > _FUEL_TO_ENDURE or overflowed:
                 return
 
     def _load(self) -> None:
@@ -140,7 +143,7 @@ class _Bench:
         statements = [f"import edge.{name}" for name in modules + ["nmea", "gps"] * has_receiver]
         statements.append(f"rig.boot({has_receiver})")
         if "module" in self.measures.parts:
-            statements.append("import users_module\nrig.extra = users_module")
+            statements.append("import users_module\nrig.adopt(users_module)")
         if "behaviours" in self.measures.parts:
             statements += ["import edge.bank", f"rig.load_behaviours({BEHAVIOURS!r})"]
         for statement in statements:
@@ -162,14 +165,16 @@ class _Bench:
             else:
                 yield self.intervals[row], (x, y)
 
+    def _note_frame(self) -> None:
+        if cues := self.board.evaluate("rig.made_frame and rig.reporter.cues"):
+            self.measures.frames.append(pack_into(bytearray(MAX_FRAME), 0, cues))
+
     def _converse(self, link: Part) -> None:
         """Answer as a host would, until the device has no more to say."""
         is_serial = self.configuration.board.link.name != "wifi"
         while sent := self.board.evaluate("rig.hardware.sent"):
             datagram = slip.Decoder().feed(sent)[0] if is_serial else sent
-            self.boot, frames, reply = wire.receive(datagram, self.seal, self.boot, self.now)
-            for frame in frames:
-                self.measures.frames.append(len(msgpack.packb([2**30 - 1, *frame[1:]])))
+            self.boot, _, reply = wire.receive(datagram, self.seal, self.boot, self.now)
             self.measures.datagrams.append(len(datagram))
             self.measures.replies.append(len(reply))
             self.board.run(f"rig.hardware.reply = {slip.encode(reply) if is_serial else reply!r}")

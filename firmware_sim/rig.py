@@ -75,7 +75,9 @@ class Rig:
     def __init__(self, path: "list[int]") -> None:
         self.hardware = Hardware()
         self.path = array("i", path)  # interval, x and y of each fix
-        self.steps = self.time = self.x = self.y = self.facing = 0
+        self.time = 1000000  # long enough after the start to need all its bytes
+        self.steps = self.x = self.y = self.facing = 0
+        self.made_frame = False
         self.given: Any = None
         self.device: Any = None
         self.objects: Any = None
@@ -95,6 +97,11 @@ class Rig:
         tap: Any = self
         tapped = Device(self.device.link, {"": tap}, self.device.unit)
         self.source = firmware.receiver(tapped)[1] if has_receiver else tapped
+
+    def adopt(self, module: "Any") -> None:
+        if not hasattr(module, "step"):
+            raise TypeError("it needs a function step(cues)")
+        self.extra = module
 
     def load_behaviours(self, path: str) -> None:
         from edge.bank import Onboard
@@ -132,7 +139,7 @@ class Rig:
             self.source.feed(*self.given)
 
     def step(self) -> None:
-        self.reporter.feed(self.x, self.y, self.facing, self.time)
+        self.made_frame = self.reporter.feed(self.x, self.y, self.facing, self.time)
 
     def module(self) -> None:
         self.extra.step(self.reporter.cues)

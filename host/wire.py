@@ -114,10 +114,9 @@ def _is_frame(frame: object) -> bool:
         return False
     tick, _, _, vx, vy, _, _, pace, facing = frame
     return bool(
-        -TICK_MASK <= min(frame)
-        and max(frame) <= TICK_MASK
+        max(map(abs, frame)) <= TICK_MASK
         and tick >= 0
-        and abs(vx) <= MAX_SPEED >= abs(vy)
+        and max(abs(vx), abs(vy)) <= MAX_SPEED
         and UNKNOWN <= pace <= MAX_SPEED
         and UNKNOWN <= facing < 256
     )

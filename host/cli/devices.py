@@ -80,7 +80,8 @@ def simulate(
 ) -> None:
     """Run the firmware in a real MicroPython, and check a board's memory, time and link."""
     if context.invoked_subcommand:
-        if any(context.get_parameter_source(name).name != "DEFAULT" for name in context.params):
+        sources = map(context.get_parameter_source, context.params)
+        if any(source and source.name == "COMMANDLINE" for source in sources):
             raise InputError(f"put the options after `simulate {context.invoked_subcommand}`")
         return
     from firmware_sim import budgets, walks

@@ -1,0 +1,43 @@
+import hmac
+import random
+
+import pytest
+
+from edge.seal import FRAMES, MAX_DATAGRAM, Seal, header
+
+KEY = bytes(range(32))
+SEAL = Seal(0x010203, KEY)
+
+
+@pytest.mark.parametrize("size", [0, 1, 24, 32, 33, 580])
+def test_a_datagram_is_siv_over_the_standard_hmac(size):
+    body = bytes(1) * min(size, 3) + random.Random(size).randbytes(max(size - 3, 0))
+    tagging, streaming = (
+        hmac.digest(KEY, b"teamcue " + use, "sha256") for use in (b"tag", b"stream")
+    )
+    head = bytes.fromhex("02 010203 ffffffff 00000007")
+    envelope = head + hmac.digest(tagging, head + body, "sha256")[:8]
+    stream = b"".join(hmac.digest(streaming, envelope + bytes([i]), "sha256") for i in range(19))
+
+    datagram = SEAL.close(FRAMES, 2**32 - 1, 7, body)
+    assert datagram == envelope + bytes(a ^ b for a, b in zip(body, stream, strict=False))
+    assert header(datagram) == (FRAMES, 0x010203, 2**32 - 1, 7)
+    assert SEAL.open(datagram) == body
+
+
+def test_any_change_or_another_key_is_refused():
+    datagram = SEAL.close(FRAMES, 1, 2, bytes(24))
+    assert len(datagram) == 44
+    for bit in range(8 * 44):
+        assert SEAL.open((int.from_bytes(datagram) ^ 1 << bit).to_bytes(44)) is None
+    assert SEAL.open(datagram[:-1]) is SEAL.open(datagram + b"\0") is None
+    assert Seal(0x010203, bytes(32)).open(datagram) is None
+
+
+def test_a_repeated_header_does_not_repeat_the_key_stream():
+    one, other = (SEAL.close(FRAMES, 1, 2, bytes(23) + end) for end in (b"a", b"b"))
+    assert one[20:36] != other[20:36]
+
+
+def test_impossible_sizes_have_no_header():
+    assert header(bytes(19)) is header(bytes(MAX_DATAGRAM + 1)) is None

@@ -24,7 +24,8 @@ from host.arrays import Floats
 
 Rows = Iterator[tuple[object, ...]]
 TEAMCUE = (sys.executable, "-m", "host")
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# One thread each, and cached bytecode as after any ordinary install.
+SETTINGS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
 STEP = 400  # milliseconds between fixes
 ROOM = 40.0  # square metres for each walker
 
@@ -33,7 +34,7 @@ def process(*command: object, **environment: str) -> int:
     """Run a command to its end, and give its peak memory in MiB."""
     child = subprocess.Popen(
         list(map(str, command)),
-        env=os.environ | ONE_THREAD | environment,
+        env=os.environ | SETTINGS | environment,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
     )

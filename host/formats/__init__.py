@@ -1,6 +1,6 @@
 """Reading and writing users' files. Each format's library is imported when it is needed."""
 
-from host.formats.landmarks import read_landmarks
+from host.formats.landmarks import landmarks_origin, read_landmarks
 from host.formats.output import check_output
 from host.formats.reading import Reading
 from host.formats.recordings import Source, read_recording
@@ -19,6 +19,7 @@ __all__ = [
     "check_output",
     "check_table",
     "labels_frame",
+    "landmarks_origin",
     "read_landmarks",
     "read_recording",
     "write_episodes",

@@ -22,6 +22,26 @@ NAME_KEYS = ("name", "title", "label", "id")
 Named = Iterator[tuple[str, Landmark]]
 
 
+class _InDegrees(InputError):
+    def __init__(self, name: str, place: Origin) -> None:
+        super().__init__(
+            f"{name!r} is in degrees, but the positions are in metres: "
+            "say where x = y = 0 lies with --origin LAT,LON"
+        )
+        self.place = place
+
+
+def landmarks_origin(path: PathLike) -> Origin | None:
+    """The first landmark that is in degrees: an origin for a site that was given none."""
+    try:
+        read_landmarks(path)
+    except InputError as error:
+        if isinstance(error.__cause__, _InDegrees):
+            return error.__cause__.place
+        raise
+    return None
+
+
 def read_landmarks(source: PathLike | Mapping[str, Any], origin: Origin | None = None) -> Landmarks:
     """Landmarks in the metres of a recording or site, whose `origin` is None if it has none."""
     name = "the landmarks" if isinstance(source, Mapping) else str(source)
@@ -153,13 +173,10 @@ def _points(name: str, value: Any) -> Floats:
 
 def _projected(name: str, degrees: Floats, origin: Origin | None) -> Floats:
     lon, lat = degrees.T
-    if origin is None:
-        raise InputError(
-            f"{name!r} is in degrees, but the positions are in metres: "
-            "say where x = y = 0 lies with --origin LAT,LON"
-        )
     if (np.abs(lat) > 90).any() or (np.abs(lon) > 360).any():
         raise InputError(f"{name!r} is not at a longitude and latitude: {degrees[0].tolist()}")
+    if origin is None:
+        raise _InDegrees(name, (float(lat[0]), float(lon[0])))
     return np.column_stack(to_metres(lat, lon, origin))
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from host.errors import InputError
-from host.formats import read_landmarks
+from host.formats import landmarks_origin, read_landmarks
 from host.formats.projection import FirstFix, to_degrees, to_metres
 from host.recording import Landmark
 
@@ -57,6 +57,11 @@ def test_metres_need_an_origin_that_somebody_chose():
     assert read_landmarks({"hut": (5, 6)}, ORIGIN) == {"hut": Landmark(5, 6)}
     with pytest.raises(InputError, match="--origin"):
         read_landmarks({"hut": (5, 6)}, FirstFix(*ORIGIN))
+
+
+def test_landmarks_in_degrees_suggest_an_origin(save):
+    assert landmarks_origin(save(geojson("Point", [13, 46]))) == ORIGIN
+    assert landmarks_origin(save('{"hut": [13, 46]}')) is None
 
 
 def test_a_hole_is_no_part_of_an_area(save):

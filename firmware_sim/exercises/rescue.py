@@ -5,15 +5,15 @@ from typing import Any
 from firmware_sim.exercises.walkers import Exercise, Gait
 from host.recording import Recording
 
-BASE, BRIDGE, FORD, HUT = 0j, 75 - 25j, 55 - 105j, 262 + 48j
-MEADOW, WOODS = 65 + 85j, 135 - 45j  # where each sweep begins
+BASE, BRIDGE, FORD, HUT = 0j, 75 - 25j, 55 - 105j, 262 + 55j
+MEADOW, WOODS = 70 + 55j, 135 - 55j  # where each sweep begins
 LANDMARKS = {
     "base": [BASE.real, BASE.imag],
     "bridge": [BRIDGE.real, BRIDGE.imag],
     "ford": [FORD.real, FORD.imag],
     "hut": [HUT.real, HUT.imag],
-    "meadow": [[55, 40], [215, 45], [228, 95], [210, 135], [60, 130], [45, 85]],
-    "woods": [[125, -88], [262, -92], [275, -45], [258, -2], [130, -4], [115, -45]],
+    "meadow": [[35, 42], [170, 40], [182, 95], [168, 152], [40, 148], [26, 95]],
+    "woods": [[125, -98], [285, -102], [298, -55], [281, -12], [130, -14], [115, -55]],
 }
 
 
@@ -26,16 +26,17 @@ def rescue() -> tuple[Recording, dict[str, Any]]:
     alpha.travel(BASE + 14j).join(bravo.travel(BASE - 14j)).gather().rest(40)
 
     bravo = alpha.detach(parties["bravo"])
-    alpha.travel(30 + 55j, MEADOW, formation="file", spacing=4).sweep(145, spacing=18)
+    alpha.travel(35 + 20j, MEADOW, formation="file", spacing=4)
+    alpha.sweep(85j, spacing=16, lanes=2, shift=-64, speed=0.8)
     alpha.gather().travel(HUT + 8j, formation="pairs")
 
     bravo.travel(BRIDGE, formation="pairs", speed=1.5).rest(20)
     bravo.travel(WOODS, formation="file", spacing=4, speed=1.5).sweep(45, spacing=16)
     stray = bravo.split(1, -1j)
     bravo.sweep(45, spacing=16)
-    stray.travel(stray.centre + 25 - 85j, speed=1.5).rest(15)
+    stray.travel(stray.centre + 35 - 65j, speed=1.5).rest(15)
     stray.travel(bravo.centre - 34j, speed=1.5)
-    bravo.join(stray).sweep(40, spacing=16).gather().travel(HUT - 20j, speed=1.5)
+    bravo.join(stray).sweep(55, spacing=16).gather().travel(HUT - 20j, speed=1.5)
 
     alpha.join(bravo).gather(HUT).rest(45)
     return exercise.recording(), _plan(parties)
@@ -44,10 +45,10 @@ def rescue() -> tuple[Recording, dict[str, Any]]:
 def _plan(parties: dict[str, list[str]]) -> dict[str, Any]:
     everyone = {"within": 25, "size": [8, 8], "lasts": 25}
     crossing = {"party": "bravo", "within": 15, "lasts": 15}
-    sweep = {"activity": "sweep", "size": [4, 4], "lasts": 90}
+    sweep = {"activity": "sweep", "size": [4, 4], "lasts": 130}
     sweeps = ["sweep meadow", "sweep woods"]
     return {
-        "apart": 50,
+        "apart": 45,
         "party": [{"name": name, "members": members} for name, members in parties.items()],
         "task": [
             {"name": "assemble", "at": "base", **everyone},

@@ -18,6 +18,11 @@ class Mark(BaseModel, str_strip_whitespace=True):
     team: str = Field("", max_length=100)
     activity: str = Field("", max_length=100)
 
+    @property
+    def stretch(self) -> tuple[int, int]:
+        """In milliseconds, both ends included."""
+        return round(self.start * 1000), round(self.end * 1000)
+
 
 class _Marks(BaseModel):
     marks: list[Mark] = Field(min_length=1, max_length=MOST_MARKS)
@@ -34,13 +39,13 @@ def parse_marks(body: bytes) -> list[Mark]:
 def label(recording: Recording, marks: list[Mark]) -> Recording:
     """The recording with these labels and no others. Where marks overlap, the later one holds."""
     recording = recording[np.argsort(recording.t, kind="stable")]
-    labels = {}
+    times, labels = recording.milliseconds, {}
     for column in ("team", "activity"):
         names = tuple(sorted({getattr(mark, column) for mark in marks} - {""}))
         codes = np.full(len(recording), -1)
         for mark in (mark for mark in marks if getattr(mark, column)):
-            first = np.searchsorted(recording.t, mark.start)
-            rows = slice(first, np.searchsorted(recording.t, mark.end, "right"))
+            start, end = mark.stretch
+            rows = slice(*np.searchsorted(times, [start, end + 1]))
             picked = np.isin(recording.subject.names, mark.subjects)[recording.subject.codes[rows]]
             codes[rows][picked] = names.index(getattr(mark, column))
         if (codes >= 0).any():

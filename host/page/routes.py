@@ -44,8 +44,8 @@ def routes(source: Source) -> list[BaseRoute]:
 
 def _export(source: Source, body: bytes) -> bytes:
     marks = parse_marks(body)
-    start, end = min(mark.start for mark in marks), max(mark.end for mark in marks)
-    recording = label(source.recording(round(start * 1000), round(end * 1000)), marks)
+    starts, ends = zip(*(mark.stretch for mark in marks), strict=True)
+    recording = label(source.recording(min(starts), max(ends)), marks)
     with TemporaryDirectory() as folder:
         path = Path(folder, "labelled.csv")
         write_recording(recording, path)

@@ -104,6 +104,7 @@ class Monitor:
     def _describe(self, plan: Plan, name: str) -> dict[str, Any]:
         step, progress = plan.steps[name], self.course.progress.get(name, Progress())
         described = step.model_dump(exclude_none=True) | {"state": progress.state}
+        described["needs"] = plan.needs[name]
         if not isinstance(step, Task):
             return described | {"taken": progress.taken}
         if step.at:

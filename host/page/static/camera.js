@@ -1,7 +1,8 @@
 // Which ground the map shows. It follows the subjects until the user drags, pinches or scrolls.
 
 const TAP = 6; // pixels that a finger may slip in a tap
-const MARGIN = 44;
+const MARGIN = 32;
+const HEADROOM = 60; // more pixels at the top, for standing alarms
 
 export class Camera {
   x = 0;
@@ -69,11 +70,11 @@ export class Camera {
       ),
     );
     const fit = (pixels, metres) => Math.max(pixels - 2 * MARGIN, MARGIN) / Math.max(metres, 5);
-    const scale = Math.min(fit(this.width, east - west), fit(this.height, north - south));
+    const scale = Math.min(fit(this.width, east - west), fit(this.height - HEADROOM, north - south));
     const [first, last] = [this.toGround(12, 12), this.toGround(this.width - 12, this.height - 12)];
     const inView = first.x < west && east < last.x && last.y < south && north < first.y;
     if (this.#framed && inView && scale < 2 * this.scale) return;
-    Object.assign(this, { x: (west + east) / 2, y: (south + north) / 2, scale });
+    Object.assign(this, { x: (west + east) / 2, y: (south + north + HEADROOM / scale) / 2, scale });
     this.#framed = true;
   }
 

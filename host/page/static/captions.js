@@ -2,47 +2,47 @@
 
 import { FONT, INK } from "./palette.js";
 
-const CELL = 8; // pixels
 const MOST = 150;
+const overlap = (a, b) => Math.abs(a.x - b.x) < a.across + b.across && Math.abs(a.y - b.y) < a.up + b.up;
 
-// A caption with a `chip` colour is boxed. One with `beside` may stand on either side of its point.
+// A caption with a `chip` colour is boxed. One with `beside` names a marker, and may stand on
+// any side of it; unless its rank is 0, it never covers another.
 export function drawCaptions(context, camera, captions) {
-  const taken = new Set();
   const inView = ({ x, y }) => x > 0 && y > 0 && x < camera.width && y < camera.height;
-  const ranked = captions.filter(inView).sort((one, other) => one.rank - other.rank);
+  const ranked = captions.filter(inView).sort((one, other) => one.rank - other.rank).slice(0, MOST);
+  const markers = ranked.filter((one) => one.beside).map(({ x, y }) => ({ x, y, across: 5, up: 4 }));
+  const taken = [];
   context.textAlign = "center";
-  for (const caption of ranked.slice(0, MOST)) {
-    const { text, x, y, beside, chip, colour = INK, style = "500 12px" } = caption;
-    context.font = `${style} ${FONT}`;
-    const half = context.measureText(text).width / 2 + (chip ? 8 : 0);
-    const middles = beside
-      ? [x + beside + half, x - beside - half]
-      : [Math.min(Math.max(x, half + 2), camera.width - half - 2)];
-    const middle = middles.find((middle) => claim(taken, middle, y, half, chip ? 10 : 4));
-    if (middle === undefined) continue;
-    if (chip) {
-      context.beginPath();
-      context.roundRect(middle - half, y - 11, 2 * half, 22, 11);
-      Object.assign(context, { fillStyle: "#fff", strokeStyle: chip, lineWidth: 2 });
-      context.fill();
-      context.stroke();
-    } else {
-      Object.assign(context, { strokeStyle: "#fff", lineWidth: 3 });
-      context.strokeText(text, middle, y);
-    }
-    context.fillStyle = colour;
-    context.fillText(text, middle, y + 0.5);
+  for (const caption of ranked) {
+    context.font = `${caption.style ?? "500 12px"} ${FONT}`;
+    const obstacles = caption.beside && caption.rank ? [...taken, ...markers] : taken;
+    const box = places(caption, context.measureText(caption.text).width / 2, camera.width).find(
+      (box) => !obstacles.some((other) => overlap(box, other)),
+    );
+    if (!box) continue;
+    taken.push(box);
+    write(context, caption, box);
   }
 }
 
-function claim(taken, x, y, halfWidth, halfHeight) {
-  const cells = [];
-  for (let column = Math.floor((x - halfWidth) / CELL); column * CELL < x + halfWidth; column++) {
-    for (let row = Math.floor((y - halfHeight) / CELL); row * CELL < y + halfHeight; row++) {
-      if (taken.has(row * 4096 + column)) return false;
-      cells.push(row * 4096 + column);
-    }
+function places({ x, y, beside, chip }, half, width) {
+  const [across, up] = chip ? [half + 8, 11] : [half + 1, 6];
+  const inside = Math.min(Math.max(x, across), width - across);
+  const spots = beside
+    ? [[x + beside + across, y], [x - beside - across, y], [inside, y + beside + up], [inside, y - beside - up]]
+    : [[inside, y]];
+  return spots.filter(([x]) => x >= across && x <= width - across).map(([x, y]) => ({ x, y, across, up }));
+}
+
+function write(context, { text, chip, colour = INK }, { x, y, across, up }) {
+  if (chip) {
+    context.beginPath();
+    context.roundRect(x - across, y - up, 2 * across, 2 * up, up);
+    Object.assign(context, { fillStyle: "#fff", strokeStyle: chip, lineWidth: 2 });
+    context.fill();
+    context.stroke();
+  } else {
+    Object.assign(context, { strokeStyle: "#fff", lineWidth: 3 }).strokeText(text, x, y);
   }
-  for (const cell of cells) taken.add(cell);
-  return true;
+  Object.assign(context, { fillStyle: colour }).fillText(text, x, y + 0.5);
 }

@@ -13,9 +13,10 @@ const shown = new WeakMap();
 // Rebuilds a list only when its data changed, so that focus and taps survive an update.
 export function fill(parent, items, build) {
   const key = JSON.stringify(items);
-  if (shown.get(parent) === key) return;
+  if (shown.get(parent) === key) return false;
   shown.set(parent, key);
   parent.replaceChildren(...items.flatMap(build));
+  return true;
 }
 
 // A cleared drawing context in CSS pixels, as sharp as the screen allows.

@@ -70,7 +70,8 @@ export class MapView {
       return x > -50 && y > -50 && x < camera.width + 50 && y < camera.height + 50;
     });
     const radius = inView.length > CROWD ? 3 : camera.width < 500 ? 4.5 : 5.5;
-    for (const [name, members] of teams) captions.push(drawTeam(context, camera, name, members, radius));
+    const tags = [...teams].map(([name, members]) => drawTeam(context, camera, name, members, radius));
+    if (inView.length <= CROWD) captions.push(...tags);
     for (const row of inView) drawTrail(context, camera, row, scene.trails, looks(row).colour, radius);
     for (const row of inView) {
       const [x, y] = camera.toScreen(row);
@@ -130,8 +131,7 @@ function drawTeam(context, camera, name, members, radius) {
   context.stroke();
   const [x, y] = corners.reduce((top, corner) => (corner[1] < top[1] ? corner : top));
   const text = [name, mainActivity(members)].filter(Boolean).join(" · ");
-  const caption = { text, x, y: y - pad - 14, chip: colour, style: "600 13px", rank: 1 };
-  return radius > 3 ? caption : { ...caption, x: -1 };
+  return { text, x, y: y - pad - 14, chip: colour, style: "600 13px", rank: 1 };
 }
 
 function mainActivity(members) {

@@ -4,7 +4,7 @@ import { $, element, fill } from "./dom.js";
 import { cause, clock, count, duration, percent } from "./words.js";
 
 const SIGNS = { deviation: "!", deviation_cleared: "✓", task_done: "✓", plan_done: "✓", task_started: "▶" };
-const MOST_STANDING = 2;
+const MOST_STANDING = 3;
 const sentence = (event) => event.text.replace(/^the /, "The ");
 
 export function showFeed(events, onSeek) {
@@ -22,7 +22,7 @@ export function showFeed(events, onSeek) {
 export function showStanding(deviations) {
   const lines = deviations.slice(-MOST_STANDING).reverse().map((one) => [cause(one), sentence(one)]);
   const more = deviations.length - lines.length;
-  if (more) lines.push([`+${more}`, "more under Events"]);
+  if (more) lines[0][0] += ` +${more}`;
   fill($("#standing"), lines, ([tag, text]) => element("li", {}, element("mark", {}, tag), text));
   document.title = deviations.length ? `(${count(deviations.length, "alert")}) teamcue` : "teamcue";
 }

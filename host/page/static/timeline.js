@@ -5,7 +5,7 @@ import { ALONE, FONT, INK, look, teamsOf } from "./palette.js";
 import { cause, clock } from "./words.js";
 
 const MOST_LANES = 120;
-const HATCHES = ["M0 3h1.5M4 7h1.5", "", "M-1 9l10-10M-1 1l2-2M7 9l2-2", "M0 4h8", "M4 0v8", "M0 0l8 8"];
+const HATCHES = ["M0 3h1.5M4 7h1.5", "", "M-1 9l10-10M-1 1l2-2M7 9l2-2", "M4 0v8", "M0 4h8", "M0 0l8 8"];
 
 export class Timeline {
   #frames = [];
@@ -78,7 +78,7 @@ export class Timeline {
     const steps = [1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 10800, 21600];
     const step = steps.find((step) => (last - first) / step < room) ?? (last - first) / room;
     const marks = deviations.slice(-100).map((event) => ["alarm", this.#place(event.t), "▼", cause(event)]);
-    for (let t = Math.ceil(first / step) * step; this.#share(t) < 0.95 && t < last; t += step) {
+    for (let t = Math.ceil(first / step) * step; t < last - step / 2; t += step) {
       marks.push(["time", this.#place(t), clock(t), ""]);
     }
     fill($("#axis"), marks, ([className, left, text, title]) => {
@@ -93,7 +93,7 @@ export class Timeline {
     const [context, width] = [pen(canvas), canvas.clientWidth];
     const height = canvas.clientHeight / this.#lanes.length;
     const hatches = HATCHES.map((strokes) => hatch(context, strokes));
-    context.font = `600 11px ${FONT}`;
+    context.font = `500 11px ${FONT}`;
     for (const { lane, team, activity, from, to } of this.#bars()) {
       const [left, right] = [from, to].map((t) => this.#share(t) * width);
       const box = [left, lane * height + 1, right - left, height - 2];
@@ -131,6 +131,6 @@ export class Timeline {
 
 function hatch(context, strokes) {
   const tile = element("canvas", { width: 8, height: 8 });
-  Object.assign(tile.getContext("2d"), { strokeStyle: "#ffffffb0", lineWidth: 1.5 }).stroke(new Path2D(strokes));
+  Object.assign(tile.getContext("2d"), { strokeStyle: "#ffffff90", lineWidth: 1.5 }).stroke(new Path2D(strokes));
   return context.createPattern(tile, "repeat");
 }

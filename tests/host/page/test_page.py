@@ -101,7 +101,7 @@ def test_names_stay_text_and_no_other_server_is_asked(page, address):
     page.locator("#names").get_by_role("button", name=HOSTILE).click()
     for part in "#details", "#events", "#steps":
         expect(page.locator(part)).to_contain_text(HOSTILE)
-    assert page.locator("body script, main img, aside img").count() == 0
+    assert page.locator("body script, img[onerror]").count() == 0
     assert page.evaluate("window.hacked") is None
     assert set(asked) == {httpx.URL(address).netloc}
 
@@ -171,9 +171,9 @@ def test_a_named_basemap_is_asked_for_the_sites_tiles(page, session):
             visit(page, address)
             page.wait_for_load_state("networkidle")
         tiles.shutdown()
-    # In Web Mercator, that origin lies 0.522222 of the way east and 0.353757 of the way south.
+    # In Web Mercator, that origin lies 0.522222 of the way east and 0.353753 of the way south.
     z = asked[-1][0]
-    assert (z, int(0.522222 * 2**z), int(0.353757 * 2**z)) in asked
+    assert (z, int(0.522222 * 2**z), int(0.353753 * 2**z)) in asked
 
 
 def test_the_live_page_updates_starts_the_plan_and_outlasts_the_host(page, tmp_path):

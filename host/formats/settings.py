@@ -43,6 +43,8 @@ def _explain(fault: ErrorDetails, document: dict[str, Any]) -> str:
             return f"{place} is not a known key"
         case "value_error":
             cause = str(fault["ctx"]["error"])
+        case "too_short" | "too_long":
+            cause = fault["msg"].replace(" after validation", "")
         case _:
             cause = f"{fault['msg'].replace('Input should', 'should')}, not {fault['input']!r:.60}"
     return f"{place}: {cause}" if place else cause

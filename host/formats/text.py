@@ -49,7 +49,8 @@ def read_document(path: Path) -> str:
         text = file.read(MAX_DOCUMENT_LENGTH + 1)
     if len(text) > MAX_DOCUMENT_LENGTH:
         raise InputError(f"{path} is longer than the limit of {MAX_DOCUMENT_LENGTH:,} characters")
-    return unicodedata.normalize("NFC", text)
+    # Text pasted from a page or a word processor has no-break spaces.
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def tidy(name: str) -> str:

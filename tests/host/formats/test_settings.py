@@ -15,7 +15,7 @@ class Plan(BaseModel):
 
 
 def test_a_file_saved_on_windows_or_a_mac_reads_the_same(save):
-    text = '\ufeff[[task]]\r\nname = "cafe\N{COMBINING ACUTE ACCENT}"\rlasts = 60'
+    text = '\ufeff[[task]]\r\nname = "cafe\N{COMBINING ACUTE ACCENT}"\rlasts\xa0= 60'
     assert read_toml(save(text), Plan).task == [Task(name="café", lasts=60)]
 
 

@@ -66,5 +66,5 @@ def events(
 ) -> list[dict[str, Any]]:
     """What behaviours and a plan make of a recording, live: the lines of `--events`."""
     recording = read_recording(table, reading)
-    session = Session.of(recording, model, landmarks, objects, behaviours, plan)
+    session = Session.of(recording, model, landmarks, objects, behaviours, plan, narrate=True)
     return [event.as_json() for event in session.recognise(Options())[1]]

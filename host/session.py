@@ -39,7 +39,9 @@ class Session:
         objects: Sequence[str] = (),
         behaviours: PathLike | None = None,
         plan: PathLike | None = None,
+        narrate: bool = False,
     ) -> "Session":
+        """With `narrate` and no behaviours file, events tell the model's own behaviours."""
         if model is None:
             model = default_model(recording.origin is not None)
             log.info("Using the shipped model '%s'.", model)
@@ -48,12 +50,15 @@ class Session:
         places = {} if landmarks is None else read_landmarks(landmarks, recording.origin)
         things = (*model.objects, *_names(objects))
         watchers: list[Watcher] = []
-        if behaviours is not None:
+        if behaviours is not None or (narrate and model.behaviours):
             from host.behaviours.narrator import Narrator
             from host.behaviours.setting import suit
 
-            definitions, suited = suit(behaviours, recording, places, things)
-            watchers.append(Narrator(model.sensing.tick, definitions, suited))
+            if behaviours is None:
+                watchers.append(Narrator(model.sensing.tick, None, places, model))
+            else:
+                written = suit(behaviours, recording, places, things)
+                watchers.append(Narrator(model.sensing.tick, *written))
         if plan is not None:
             from host.plans.monitor import Monitor
             from host.plans.plan import read_plan

@@ -125,7 +125,7 @@ def recognise(
         formats.check_output(path, inputs + outputs[:index])
     options = Options(_lag(lag, hindsight), decoder, window, spacing=spacing)
     recording = formats.read_recording(files, reading)
-    session = Session.of(recording, model, landmarks, objects or (), behaviours, plan)
+    session = Session.of(recording, model, landmarks, objects or (), behaviours, plan, bool(events))
     with progress("Recognising") as advance:
         labelling, happened = session.recognise(options, advance)
 

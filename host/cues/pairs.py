@@ -8,7 +8,7 @@ import numpy as np
 
 from host.arrays import Singles
 from host.cues.scene import DRIFTS, Cues, Scene
-from host.cues.subjects import mean, named
+from host.cues.subjects import mean, named, rank
 from host.cues.vectors import TINY, cross, dot, length, polar
 
 
@@ -76,6 +76,7 @@ def company_cues(scene: Scene, together: Singles, traits: Cues, stretch: float =
     for name, values in traits.items():
         cues[f"team: {name}"] = (values + total(values[b], values[a])) / size
         cues[f"squad: {name}"] = mean(values, scene.group)
+        cues[f"rank: {name}"] = rank(values, scene.group)
     return cues
 
 

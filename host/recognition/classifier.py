@@ -9,12 +9,17 @@ from host.arrays import Flags, Floats, Ints, Singles
 from host.chain.bank import Backlog, Decoded, Decoder, Filter, Hindsight
 from host.chain.viterbi import Viterbi
 from host.chain.window import FixedLag, Window
+from host.cues.past import Past
 from host.cues.scales import scaled
 from host.cues.scene import Cues, Scene
 from host.cues.trails import Trailed, Trails
+from host.recognition.forest import Forest
 from host.recognition.grouping import link, team_confidence
 from host.recognition.network import Network
 from host.recognition.options import Options
+from host.recognition.smoothing import Smoothing
+
+_LINKED = 0.45  # under a half, since F1 gains by claiming a pair that is nearly as likely as not
 
 
 class Verdict(NamedTuple):
@@ -42,16 +47,15 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Classifier:
-    """A CRF with two heads: the first is fitted to label with no lag, the second to look ahead.
-
-    The network gives the scores of both, side by side.
-    """
+    """A CRF whose scores are the sum of its scorers', fitted to label with no lag."""
 
     inputs: Inputs
-    network: Network
-    transitions: Floats  # [head, from, to]
-    starts: Floats  # [head, label]
+    scorers: tuple[Network | Forest, ...]
+    transition: Floats
+    start: Floats
+    smoothing: Smoothing
     preference: Floats  # of each label: its probability is weighed by this in choosing
+    importance: Floats  # of each cue: how much the loss rises when it is shuffled
 
     def run(self, options: Options, tick: int) -> "LabelRun":
         return LabelRun(self, options, tick)
@@ -65,26 +69,43 @@ class PairClassifier(Classifier):
         return TeamRun(self, options, tick)
 
 
+class _AsTheyAre(Decoder):
+    """With no lag, the live probabilities are final."""
+
+    kept = ("rows",)
+
+    def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
+        self.rows.append(tick, probabilities=scores)
+
+    def _settle(self, now: int | None, due: int) -> None:
+        pass
+
+
 class LabelRun:
     """The running state of a classifier over one stream."""
 
-    kept: tuple[str, ...] = ("trails", "filter", "decoder")
+    kept: tuple[str, ...] = ("trails", "filter", "decoder", "latest")
 
     def __init__(self, classifier: Classifier, options: Options, tick: int) -> None:
         self.classifier = classifier
         self.trails = classifier.inputs.trails()
-        self.filter = Filter(classifier.transitions[0], classifier.starts[0])
+        self.filter = Filter(classifier.transition, classifier.start)
+        self.latest: dict[str, Singles] = {}
         ahead = options.ahead(tick)
-        self.head = int(ahead != 0)
         self.by_path = options.decoder == "viterbi"
-        chain = classifier.transitions[self.head], classifier.starts[self.head]
+        # A centred window forgets the past, so it needs whole scores and not just what is new.
+        self.smooths = ahead != 0 and (self.by_path or options.window is None)
+        live = classifier.transition, classifier.start
+        chain = classifier.smoothing.chain if self.smooths else live
         self.decoder: Decoder
         if self.by_path:
             self.decoder = Viterbi(*chain, ahead)
         elif ahead is None:
             self.decoder = Hindsight(*chain)
+        elif options.window is not None:
+            self.decoder = Window(*chain, ahead)
         else:
-            self.decoder = (FixedLag if options.window is None else Window)(*chain, ahead)
+            self.decoder = FixedLag(*chain, ahead) if ahead else _AsTheyAre(len(live[1]), 0)
 
     def step(self, cues: Cues, scene: Scene) -> Floats:
         """Take a scene, and give at once the live probabilities that later stages may use."""
@@ -98,9 +119,14 @@ class LabelRun:
 
     def _push(self, cues: Cues, slots: Ints, ticks: Ints) -> Floats:
         inputs, fresh = self.classifier.inputs.read(cues, self.trails, slots, ticks)
-        heads = np.split(self.classifier.network.scores(inputs), 2, axis=1)
-        self.decoder.push(slots, ticks, fresh, heads[self.head])
-        return self.filter.step(slots, fresh, heads[0])
+        scores = np.sum([scorer.scores(inputs) for scorer in self.classifier.scorers], axis=0)
+        live = self.filter.step(slots, fresh, scores)
+        if self.smooths:
+            past, columns = Past(self.latest, slots, ticks), live.T.astype(np.float32)
+            before = np.transpose([past.before(str(n), row) for n, row in enumerate(columns)])
+            scores = self.classifier.smoothing.scores(live, before.astype(np.float64), fresh)
+        self.decoder.push(slots, ticks, fresh, live if type(self.decoder) is _AsTheyAre else scores)
+        return live
 
     def _choose(self, decoded: Decoded) -> Ints:
         if self.by_path:
@@ -132,7 +158,7 @@ class TeamRun(LabelRun):
         if self.by_path:
             team = link(rows, a, b, decoded.label.astype(np.float64), 0.5)
         else:
-            team = link(rows, a, b, together, self.classifier.preference[0])
+            team = link(rows, a, b, together, _LINKED)
         forced = np.zeros(rows, np.bool_)
         forced[a[decoded.forced]] = forced[b[decoded.forced]] = True
         return Verdict(team, team_confidence(team, a, b, together), forced)

@@ -115,7 +115,9 @@ class Engine:
             scene = self.observer.observe(poses[begin:end], pair_up="team" in self.runs)
             evidence = Evidence(scene, self.model.custom, stretch)
             for stage, run in self.runs.items():
-                cues = evidence.cues(stage, self.model.names.get("activity", ()))
+                cues = evidence.cues(
+                    stage, self.model.names.get("activity", ()), self.model.behaviours
+                )
                 evidence.beliefs[stage] = run.step(cues, scene)
             if "guess" in self.runs:
                 self.runs["guess"].decoder.pull(None)

@@ -1,27 +1,35 @@
-"""Fitting one classifier: its scales, its network, and the two heads of its chain.
+"""Fitting one classifier: its scales, its scorers, and its chains.
 
-The heads, and all later stages, learn from scores that networks gave for stretches of time that
-they had not seen. So confidences hold on new recordings, and no stage leans on a leaked label.
+The chains, and all later stages, learn from scores given for stretches of time that the scorers
+had not seen. So confidences hold on new recordings, and no stage leans on a leaked label.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Singles
 from host.chain.bank import Filter
-from host.chain.training import Fitted, fit
+from host.chain.training import fit
 from host.cues.scales import learn_knots
 from host.cues.scene import Cues
 from host.recognition.classifier import Classifier, Inputs
-from host.recognition.network import Network, Recipe, fit_network
+from host.recognition.forest import Forest, fit_forest
+from host.recognition.network import Network, fit_network
+from host.recognition.recipes import Recipe
+from host.recognition.smoothing import fit_smoothing
 
 _FOLDS = 2
 _STRETCHES = 8
-_HEAD_ROWS = 100_000
-_HEAD_PIECE = 512
+_ROWS_FOR_TREES = 5000
+_HEAD_L2 = 0.3
+_HEAD_ROWS = 300_000
+_SMOOTHING_ROWS = 50_000
+_IMPORTANCE_ROWS = 1000
+_PIECE = 2048
 
 
 class Examples(NamedTuple):
@@ -68,50 +76,75 @@ def fit_classifier(
     lesson: Lesson, label_count: int, recipe: Recipe, advance: Callable[[float], None]
 ) -> tuple[Classifier, Floats]:
     """A classifier, and its live probabilities for the lesson's rows as if they were new."""
-
-    def network(rows: Flags, seed: int) -> Network:
-        chosen = np.flatnonzero(rows if rows.any() else known)
-        step = lambda share: advance(share / (_FOLDS + 1))  # noqa: E731
-        return fit_network(lesson.values, lesson.labels, chosen, label_count, recipe, step, seed)
-
     known = lesson.labels >= 0
-    fold = np.maximum(np.cumsum(known) - 1, 0) * _STRETCHES // known.sum() % _FOLDS
-    unseen = np.empty((len(known), label_count))
-    for index in range(_FOLDS):
-        scores = network(known & (fold != index), index + 1).scores(lesson.values)
-        unseen[fold == index] = scores[fold == index]
+
+    def fit_scorers(rows: Flags, seed: int) -> list[Network | Forest]:
+        examples = lesson.values, lesson.labels, np.flatnonzero(rows if rows.any() else known)
+        network = fit_network(
+            *examples, label_count, recipe, lambda x: advance(x / (_FOLDS + 1)), seed
+        )
+        if recipe.trees and known.sum() >= _ROWS_FOR_TREES:
+            return [network, fit_forest(*examples, label_count, recipe.trees, seed)]
+        return [network]
+
+    def opinion(scorers: Sequence[Network | Forest], values: Singles) -> Floats:
+        return np.mean([scorer.scores(values) for scorer in scorers], axis=0) @ centring
 
     centring = np.eye(label_count) - 1 / label_count
-    unseen = unseen @ centring
-    heads = _fit_heads(unseen, lesson)
-    final = network(known, 0)
-    mix = centring @ np.hstack([head.weights for head in heads])
-    bias = final.biases[-1] @ mix + np.hstack([head.bias for head in heads])
+    fold = np.maximum(np.cumsum(known) - 1, 0) * _STRETCHES // known.sum() % _FOLDS
+    unseen, importance = np.empty((len(known), label_count)), np.zeros(len(lesson.inputs.cues))
+    for index in range(_FOLDS):
+        scorers = fit_scorers(known & (fold != index), index + 1)
+        unseen[fold == index] = opinion(scorers, lesson.values[fold == index])
+        held_out = np.flatnonzero(known & (fold == index))
+        importance += _importance(partial(opinion, scorers), lesson, held_out) / _FOLDS
+
+    rows, offsets = _pieces(lesson, _HEAD_ROWS)
+    head = fit(unseen[rows], offsets, lesson.labels[rows], label_count, _HEAD_L2, "live")
+    scores = unseen @ head.weights + head.bias
+    beliefs = Filter(head.transition, head.start).step(lesson.slots, lesson.fresh, scores)
+    rows, offsets = _pieces(lesson, _SMOOTHING_ROWS)
+    fresh = np.isin(np.arange(len(rows)), offsets)
+    smoothing = fit_smoothing(beliefs[rows], fresh, lesson.labels[rows])
+
+    scorers = fit_scorers(known, 0)
+    weights, bias = centring @ head.weights / len(scorers), head.bias / len(scorers)
+    counts = np.bincount(lesson.labels[known], minlength=label_count)
     classifier = Classifier(
         lesson.inputs,
-        Network(
-            (*final.weights[:-1], (final.weights[-1] @ mix).astype(np.float32)),
-            (*final.biases[:-1], bias.astype(np.float32)),
-        ),
-        transitions=np.array([head.transition for head in heads]),
-        starts=np.array([head.start for head in heads]),
-        preference=np.full(label_count, 1 / label_count),
+        tuple(scorer.followed_by(weights, bias) for scorer in scorers),
+        head.transition,
+        head.start,
+        smoothing,
+        preference=np.maximum(counts / counts.sum(), 0.003) ** -recipe.fairness,
+        importance=importance,
     )
-    weights, bias, transition, start = heads[0]
-    beliefs = Filter(transition, start).step(lesson.slots, lesson.fresh, unseen @ weights + bias)
     return classifier, beliefs
 
 
-def _fit_heads(scores: Floats, lesson: Lesson) -> list[Fitted]:
-    """Fit on pieces of the chains, a sample of them if there are many."""
+def _pieces(lesson: Lesson, most: int) -> tuple[Ints, Ints]:
+    """The rows of a sample of pieces of the chains, end to end, and the pieces' offsets."""
     order = np.argsort(lesson.slots, kind="stable")
-    piece = np.cumsum(lesson.fresh[order] | (np.arange(len(order)) % _HEAD_PIECE == 0)) - 1
+    piece = np.cumsum(lesson.fresh[order] | (np.arange(len(order)) % _PIECE == 0)) - 1
     sizes, taught = np.bincount(piece), np.bincount(piece, lesson.labels[order] >= 0) > 0
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(taught))
-    chosen = np.sort(shuffled[np.cumsum(sizes[shuffled]) <= _HEAD_ROWS])
-    rows, offsets = order[np.isin(piece, chosen)], np.cumsum([0, *sizes[chosen]])
-    count = scores.shape[1]
-    return [
-        fit(scores[rows], offsets, lesson.labels[rows], count, 0.3, objective, iterations=80)
-        for objective in ("live", "joint")
-    ]
+    chosen = np.sort(shuffled[np.cumsum(sizes[shuffled]) <= most])
+    return order[np.isin(piece, chosen)], np.cumsum([0, *sizes[chosen]])
+
+
+def _importance(opinion: Callable[[Singles], Floats], lesson: Lesson, rows: Ints) -> Floats:
+    """How much the cross-entropy rises when each cue, with its means, comes from another row."""
+    count = len(lesson.inputs.cues)
+    if len(rows) == 0:
+        return np.zeros(count)
+    rows = np.random.default_rng(0).choice(rows, _IMPORTANCE_ROWS)
+    values, cells = lesson.values[rows], (np.arange(len(rows)), lesson.labels[rows])
+
+    def loss(cue: int | None) -> float:
+        shuffled = values.copy()
+        if cue is not None:
+            shuffled[1:, cue:-1:count] = values[:-1, cue:-1:count]
+        scores = opinion(shuffled)
+        return float((np.logaddexp.reduce(scores, axis=1) - scores[cells]).mean())
+
+    return np.array([loss(cue) for cue in range(count)]) - loss(None)

@@ -14,18 +14,22 @@ from host.cues.sensing import Sensing
 from host.errors import InputError
 from host.formats.output import replacing
 from host.recognition.classifier import Classifier, Inputs, PairClassifier
+from host.recognition.forest import Forest
 from host.recognition.network import Network
+from host.recognition.smoothing import Smoothing
 from host.recognition.stages import CustomCues
+from host.recognition.teammates import Teammates
 
 FORMAT = 1
 SHIPPED = ("walkers", "field")
 LARGEST_FILE = 64 << 20
+Stage = Classifier | Teammates
 
 
 @dataclass(frozen=True)
 class Model:
     sensing: Sensing
-    stages: dict[str, Classifier]
+    stages: dict[str, Stage]
     names: dict[str, tuple[str, ...]]  # the labels of each column but `team`
     usual: dict[str, int]  # and the commonest of them
     roles: tuple[str, ...] = ()  # of the landmarks that it needs
@@ -77,9 +81,8 @@ def load(source: str | os.PathLike[str], cues: CustomCues | None = None) -> Mode
     return replace(model, custom={name: cues[name] for name in model.custom})
 
 
-_KINDS = {
-    kind.__name__: kind for kind in (Model, Sensing, Classifier, PairClassifier, Inputs, Network)
-}
+_PARTS = Sensing, Classifier, PairClassifier, Teammates, Inputs, Network, Forest, Smoothing
+_KINDS = {kind.__name__: kind for kind in (Model, *_PARTS)}
 
 
 def _checksum(content: object) -> int:

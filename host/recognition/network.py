@@ -6,21 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from host.arrays import Ints, Singles
+from host.arrays import Floats, Ints, Singles
+from host.recognition.recipes import Recipe
 
 _TILE = 96  # BLAS always sees this many rows, so no score depends on the size of its block
 _BATCH = 256
-
-
-@dataclass(frozen=True)
-class Recipe:
-    hidden: tuple[int, ...]
-    epochs: float = 6
-    least_steps: int = 600
-    most_steps: int = 8000
-    rate: float = 0.004
-    decay: float = 0.1
-    dropout: float = 0.1  # of the inputs
+_RATE = 0.004
+_DECAY = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,6 +31,14 @@ class Network:
             layer = np.maximum(layer, 0, out=layer) @ weights
             layer += bias
         return layer.reshape(-1, layer.shape[2])[: len(inputs)]
+
+    def followed_by(self, weights: Floats, bias: Floats) -> "Network":
+        """The network whose scores are a linear map of this one's."""
+        last, offset = self.weights[-1] @ weights, self.biases[-1] @ weights + bias
+        return Network(
+            (*self.weights[:-1], last.astype(np.float32)),
+            (*self.biases[:-1], offset.astype(np.float32)),
+        )
 
 
 def fit_network(
@@ -67,20 +67,27 @@ def fit_network(
         weights[:] = random.normal(0, len(weights) ** -0.5, weights.shape)
 
     steps = int(np.clip(recipe.epochs * len(rows) / _BATCH, recipe.least_steps, recipe.most_steps))
+    sparsity = recipe.sparsity / max(len(rows), 20_000) ** 0.5
+    counts = np.bincount(labels[rows], minlength=label_count) + 0.5
+    drawn = np.minimum(recipe.thinning * counts.max() / counts, 1)
+    chances = drawn[labels[rows]]
+    batches = random.choice(rows, (steps, _BATCH), p=chances / chances.sum())
     for step in range(1, steps + 1):
-        batch = rows[random.integers(len(rows), size=_BATCH)]
+        batch = batches[step - 1]
         shift = random.integers(len(masks) - _BATCH)
         examples = inputs[batch]
         examples -= centre
         examples *= masks[shift : shift + _BATCH]
         _backpropagate(network, examples, labels[batch], slopes)
+        slopes.weights[0][:] += sparsity * np.sign(network.weights[0])
         gradient += np.float32(1e-12)  # keeps the moments of dead units out of subnormal numbers
         first += 0.1 * (gradient - first)
         second += 0.01 * (gradient * gradient - second)
-        rate = recipe.rate * min(step / 50, 1 - step / (steps + 1))
-        values -= rate * (first / (np.sqrt(second) + 1e-6) + recipe.decay * values)
+        rate = _RATE * min(step / 50, 1 - step / (steps + 1))
+        values -= rate * (first / (np.sqrt(second) + 1e-6) + _DECAY * values)
         advance(1 / steps)
 
+    network.biases[-1][:] -= np.log(drawn)
     entry = network.weights[0] * scale[:, None]
     return Network(
         (entry, *network.weights[1:]), (network.biases[0] - centre @ entry, *network.biases[1:])

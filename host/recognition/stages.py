@@ -5,11 +5,13 @@ activity. A stage sees only the live output of earlier stages, in training too.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from host.arrays import Floats
+from host.arrays import Floats, Singles
+from host.behaviours.cues import behaviour_cues
 from host.cues.pairs import company_cues, pair_cues
 from host.cues.scene import Cues, Scene
 from host.cues.subjects import subject_cues
@@ -33,7 +35,12 @@ class Evidence:
         self.own = subject_cues(scene) | self.custom
         self.beliefs: dict[str, Floats] = {}
 
-    def cues(self, stage: str, activities: Sequence[str]) -> Cues:
+    def cues(
+        self, stage: str, activities: Sequence[str], behaviours: Mapping[str, Any] | None
+    ) -> Cues:
+        """Ask once for each stage, in order. `behaviours` is what a model has learned of those."""
+        if stage == "behaviour" and behaviours:
+            return self.own | behaviour_cues(self.scene, behaviours["habits"])
         guess: Cues = {}
         if "guess" in self.beliefs:
             chances = np.ascontiguousarray(self.beliefs["guess"].T, np.float32)
@@ -50,7 +57,7 @@ class Evidence:
         return self.own
 
 
-def _checked(name: str, values: ArrayLike, rows: int) -> np.typing.NDArray[np.float32]:
+def _checked(name: str, values: ArrayLike, rows: int) -> Singles:
     cue = np.asarray(values, np.float32)
     if cue.shape != (rows,) or not np.isfinite(cue).all():
         raise InputError(f"the cue '{name}' must give one finite number for each row of a scene")

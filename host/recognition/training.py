@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,28 +13,17 @@ from host.cues.sensing import Sensing
 from host.cues.ticker import Ticker
 from host.cues.tracker import Tracker
 from host.errors import InputError
-from host.recognition.classifier import Classifier, PairClassifier
+from host.recognition.classifier import PairClassifier
 from host.recognition.fitting import Examples, Lesson, fit_classifier
-from host.recognition.model import Model
-from host.recognition.network import Recipe
+from host.recognition.model import Model, Stage
+from host.recognition.recipes import RECIPES
 from host.recognition.runs import enrol_all, require_objects
 from host.recognition.stages import COLUMN_OF, CustomCues, Evidence, stages_for
+from host.recognition.teammates import fit_teammates
 from host.recording import LABEL_COLUMNS, Landmarks, Recording
 from host.ticks import Poses, Roster
 
 MOST_LABELS = 64
-HORIZONS = {
-    "guess": (3, 12, 100),
-    "team": (4, 20, 200),
-    "activity": (3, 12, 100),
-    "behaviour": (2, 5, 30),
-}
-RECIPES = {
-    "guess": Recipe((64, 32)),
-    "team": Recipe((32, 16)),
-    "activity": Recipe((64, 32)),
-    "behaviour": Recipe((96, 48)),
-}
 
 
 @dataclass(frozen=True)
@@ -66,15 +56,28 @@ def train(
     ]
     roles = shared_roles(sites) if set(names) != {"team"} else ()
     studies = [
-        _study(recording, marks, sensing, roles, objects, names, cues or {})
+        study_of(recording, marks, sensing, roles, objects, names, cues or {})
         for recording, marks in zip(recordings, landmarks, strict=True)
     ]
 
+    behaviours = None
+    if "behaviour" in names:
+        from host.behaviours.cues import learn_habits
+
+        behaviours = {"habits": learn_habits([study.evidence.scene for study in studies])}
+
+    stages: dict[str, Stage] = {}
     order = stages_for(list(names))
-    stages = {
-        stage: _fit_stage(stage, studies, names, lambda share: advance(share / len(order)))
-        for stage in order
-    }
+    for stage in order:
+        lesson = _lesson(stage, studies, names.get("activity", ()), behaviours)
+        count = 2 if stage == "team" else len(names[COLUMN_OF[stage]])
+        stages[stage] = _fit(
+            stage, lesson, count, studies, method, lambda x: advance(x / len(order))
+        )
+        if stage == "behaviour" and behaviours:
+            from host.behaviours.learning import fit_behaviours
+
+            behaviours |= fit_behaviours(lesson, names[stage], sensing.tick)
     labels = {column: known for column, known in names.items() if column != "team"}
     return Model(
         sensing,
@@ -84,6 +87,7 @@ def train(
         roles=roles,
         objects=tuple(objects),
         spacing=_spacing(studies) if "team" in names else 1.0,
+        behaviours=behaviours,
         custom=dict(cues or {}),
     )
 
@@ -117,7 +121,7 @@ def _squads(recording: Recording, objects: Sequence[str]) -> set[str]:
     return {squad for name, squad in members if name not in objects}
 
 
-def _study(
+def study_of(
     recording: Recording,
     landmarks: Landmarks,
     sensing: Sensing,
@@ -146,34 +150,48 @@ def _study(
     return Study(poses, observer.roster, landmarks, Evidence(scene, custom), truth)
 
 
-def _fit_stage(
+def _lesson(
     stage: str,
     studies: Sequence[Study],
-    names: dict[str, tuple[str, ...]],
+    activities: Sequence[str],
+    behaviours: dict[str, Any] | None,
+) -> Lesson:
+    examples = []
+    for study in studies:
+        scene, cues = study.evidence.scene, study.evidence.cues(stage, activities, behaviours)
+        slots, ticks, truth = scene.poses.subject, scene.tick, study.truth[COLUMN_OF[stage]]
+        if stage == "team":
+            slots, ticks, truth = scene.pairs.slot, ticks[scene.pairs.a], together(scene, truth)
+        examples.append(Examples(cues, slots, ticks, truth))
+    if all((part.labels < 0).all() for part in examples):
+        cause = "no two labelled subjects of a squad meet" if stage == "team" else "too few labels"
+        raise InputError(f"the {COLUMN_OF[stage]} column cannot be learned: {cause}")
+    return Lesson.of(examples, RECIPES[stage].horizons)
+
+
+def _fit(
+    stage: str,
+    lesson: Lesson,
+    count: int,
+    studies: Sequence[Study],
+    method: str,
     advance: Callable[[float], None],
-) -> Classifier:
-    examples = [_examples(stage, study, names.get("activity", ())) for study in studies]
-    ends = np.cumsum([len(part.labels) for part in examples])[:-1]
-    lesson = Lesson.of(examples, HORIZONS[stage])
-    del examples
-    if not (lesson.labels >= 0).any():
-        raise InputError("teams cannot be learned: no two labelled subjects of a squad ever meet")
-    count = 2 if stage == "team" else len(names[COLUMN_OF[stage]])
-    classifier, beliefs = fit_classifier(lesson, count, RECIPES[stage], advance)
-    for study, part in zip(studies, np.split(beliefs, ends), strict=True):
+) -> Stage:
+    """Fit a stage, and add its beliefs to the studies' evidence."""
+    scenes = [study.evidence.scene for study in studies]
+    fitted: Stage
+    if stage == "team" and method == "teammates":
+        fitted, beliefs = fit_teammates(lesson, scenes, advance)
+    else:
+        classifier, beliefs = fit_classifier(lesson, count, RECIPES[stage], advance)
+        fitted = PairClassifier(**vars(classifier)) if stage == "team" else classifier
+    ends = np.cumsum([len(scene.pairs.a if stage == "team" else scene) for scene in scenes])
+    for study, part in zip(studies, np.split(beliefs, ends[:-1]), strict=True):
         study.evidence.beliefs[stage] = part
-    return PairClassifier(**vars(classifier)) if stage == "team" else classifier
+    return fitted
 
 
-def _examples(stage: str, study: Study, activities: Sequence[str]) -> Examples:
-    scene, cues = study.evidence.scene, study.evidence.cues(stage, activities)
-    truth = study.truth[COLUMN_OF[stage]]
-    if stage == "team":
-        return Examples(cues, scene.pairs.slot, scene.tick[scene.pairs.a], _together(scene, truth))
-    return Examples(cues, scene.poses.subject, scene.tick, truth)
-
-
-def _together(scene: Scene, team: Ints) -> Ints:
+def together(scene: Scene, team: Ints) -> Ints:
     one, other = team[scene.pairs.a], team[scene.pairs.b]
     return np.where(np.minimum(one, other) < 0, -1, one == other)
 
@@ -188,7 +206,7 @@ def _spacing(studies: Sequence[Study]) -> float:
     gaps: list[Floats] = []
     for study in studies:
         scene = study.evidence.scene
-        mates = _together(scene, study.truth["team"]) == 1
+        mates = together(scene, study.truth["team"]) == 1
         a, b = scene.pairs.a[mates], scene.pairs.b[mates]
         nearest = np.full(len(scene), np.inf)
         for rows in (a, b):

@@ -40,6 +40,8 @@ class Bank:
         self.rejecting = np.array([table["rejecting"]])
         self.progress = np.array(table["progress"])
         self.outlook = np.array(table["outlook"])
+        self.states = np.ones((1, len(self.start)))  # a product with ones is the quickest sum
+        self.slots = np.ones(table["slots"])
         self.resume(np.zeros((len(self.start), lanes * table["slots"])), np.zeros(lanes))
 
     def resume(self, belief: "Values", level: "Values") -> None:
@@ -49,7 +51,8 @@ class Bank:
         keep = 1 - self.table["reject"]
         reach = np.array(self.table["reach"]).reshape((2, 1))
         held = np.array([(level > IDLE) * 1.0, (level > UNDER_WAY) * 1.0])
-        self.bars = held * (reach * -1 + keep) + reach
+        self.bars = (held * (reach * -1 + keep) + reach).reshape((2 * self.lanes, 1))
+        self.held = held.reshape((2 * self.lanes,)) > 0
 
     def step(self, count: int, likelihood: "Values") -> "list[Change]":
         """Take tick number `count`, with a row of `likelihood` for each state of each lane.
@@ -64,21 +67,13 @@ class Bank:
         if count % every == 0:
             belief[:, count // every % slots :: slots] = self.start
         belief = (belief.reshape((len(likelihood), slots)) * likelihood).reshape(shape)
-        self.belief = belief / (np.sum(belief, axis=0) + _TINY)
+        self.belief = belief / (np.dot(self.states, belief) + _TINY)
 
         progress = np.dot(self.progress, self.belief).reshape((2 * self.lanes, slots))
-        peaks = np.max(progress, axis=1).reshape((2, self.lanes))
-        reached = (peaks > self.bars) * 1.0
-        level = np.maximum(reached[0], reached[1] * ACCEPTED)
-        changes: list[Change] = []
-        moved: Values = np.nonzero(level != self.level)[0]
-        if len(moved):
-            for lane in moved:
-                for kind in self._move(lane, level):
-                    chance, seconds = self.forecast(lane) if kind == "started" else (0.0, 0.0)
-                    changes.append((lane, kind, chance, seconds))
-            self.resume(self.belief, level)
-        return changes
+        reached = np.dot((progress > self.bars) * 1.0, self.slots) > 0
+        if not len(np.nonzero(reached != self.held)[0]):
+            return []
+        return self._changes((reached * 1.0).reshape((2, self.lanes)))
 
     def forecast(self, lane: int) -> "tuple[float, float]":
         """The chance that a lane's execution completes, and in how many seconds if it does."""
@@ -88,6 +83,17 @@ class Bank:
         leader = np.argmax(going)
         chance, wait = np.dot(self.outlook, belief[:, leader])
         return float(chance / (going[leader] + _TINY)), float(wait / (chance + _TINY))
+
+    def _changes(self, reached: "Values") -> "list[Change]":
+        level = np.maximum(reached[0], reached[1] * ACCEPTED)
+        moved: Values = np.nonzero(level != self.level)[0]
+        changes = []
+        for lane in moved:
+            for kind in self._move(lane, level):
+                chance, seconds = self.forecast(lane) if kind == "started" else (0.0, 0.0)
+                changes.append((lane, kind, chance, seconds))
+        self.resume(self.belief, level)
+        return changes
 
     def _move(self, lane: int, level: "Values") -> "tuple[str, ...]":
         before, now = self.level[lane], level[lane]

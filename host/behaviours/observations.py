@@ -12,6 +12,7 @@ from host.behaviours import tables
 from host.behaviours.definitions import ANYONE, Definitions
 from host.behaviours.lanes import NOBODY, Sightings, Smoother
 from host.cues import places
+from host.cues.ticker import NEVER
 from host.errors import InputError
 from host.recording import Landmarks
 from host.ticks import Poses, Roster
@@ -38,8 +39,22 @@ class Stretch:
         names, codes = np.unique(self.roster.squads, return_inverse=True)
         return names.tolist(), codes[self.poses.subject]
 
+    def pairs(self, object_name: str | None) -> tuple[Ints, Ints]:
+        """The rows of subjects and of their objects. With no object, a subject has itself."""
+        if object_name is None:
+            return self.actors, self.actors
+        own, other = self._neighbours if object_name == ANYONE else self._with(object_name)
+        return own[own != other], other[own != other]
+
+    def _with(self, name: str) -> tuple[Ints, Ints]:
+        time = self.poses.time
+        track = np.flatnonzero(self.poses.subject == self.roster.numbers.get(name, NOBODY))
+        row = np.searchsorted(time[track], time[self.actors])
+        seen = np.append(time[track], NEVER)[row] == time[self.actors]
+        return self.actors[seen], track[row[seen]]
+
     @cached_property
-    def neighbours(self) -> tuple[Ints, Ints]:
+    def _neighbours(self) -> tuple[Ints, Ints]:
         from scipy.spatial import KDTree
 
         found = [np.zeros((2, 0), np.int64)]
@@ -49,19 +64,7 @@ class Stretch:
                 nearest = rows[KDTree(points).query(points, min(NEAREST + 1, len(rows)))[1]]
                 found.append(np.array([np.repeat(rows, nearest.shape[1]), nearest.ravel()]))
         own, other = np.concatenate(found, axis=1)
-        return own[own != other], other[own != other]
-
-    def pairs(self, object_name: str | None) -> tuple[Ints, Ints]:
-        """The rows of subjects and of their objects. With no object, a subject has itself."""
-        if object_name is None:
-            return self.actors, self.actors
-        if object_name == ANYONE:
-            return self.neighbours
-        time = self.poses.time
-        track = np.flatnonzero(self.poses.subject == self.roster.numbers.get(object_name, NOBODY))
-        own = self.actors[np.isin(time[self.actors], time[track])]
-        other = track[np.searchsorted(time[track], time[own])]
-        return own[own != other], other[own != other]
+        return own, other
 
 
 class Written:

@@ -19,8 +19,8 @@ Table = dict[str, Any]
 STRAY = 0.01  # the likelihood of a state outside its regions
 ELSEWHERE = 0.3  # that of a state with no regions, which stands for all other behaviour
 _LAPSE = 0.01  # the least share of a state's exits that reject
-# Every behaviour has these two reject states. Only the first explains a subject who is found in
-# an accept state's regions, so that getting there counts only by way of the stages.
+# Every behaviour has these two reject states. The first explains a subject who is simply found in
+# the regions of the later stages, so that being there counts only by way of the earlier ones.
 _IMPLIED = ("never began", "stopped")
 
 
@@ -76,11 +76,15 @@ def _emissions(behaviour: Behaviour, states: Sequence[State]) -> Floats:
     """The likelihood of each region, and last of none, in each state."""
     observations = [*behaviour.regions, ""]
     sees = np.array([[state.regions.get(o, STRAY) for o in observations] for state in states])
+    kind = np.array([state.kind for state in states])
+    second = {name for state in states if state.kind == "initial" for name in state.next}
+    follows = np.array([name in second for name in (*behaviour.states, *_IMPLIED)])
+    opening = sees[(kind == "initial") | (follows & (kind == "intermediate"))].max(axis=0)
+    anyhow, accepting = sees[kind != "reject"].max(axis=0), sees[kind == "accept"].max(axis=0)
+
     sees[[not state.regions for state in states]] = ELSEWHERE
-    accepting = sees[[state.kind == "accept" for state in states]].max(axis=0)
-    before = sees[[state.kind == "initial" for state in states]].max(axis=0)
-    arrivals = (accepting == accepting.max()) & (accepting > before)
-    sees[-2:, arrivals] = [[accepting.max()], [STRAY]]
+    sees[-2] = np.maximum(ELSEWHERE, anyhow * (opening < ELSEWHERE))
+    sees[-1, (accepting == accepting.max()) & (accepting > opening)] = STRAY
     return sees
 
 

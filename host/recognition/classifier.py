@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Singles
-from host.chain.bank import Backlog, Decoded, Decoder, Filter, Hindsight
+from host.chain.bank import Backlog, Decoder, Filter, Hindsight
 from host.chain.viterbi import Viterbi
 from host.chain.window import FixedLag, Window
 from host.cues.past import Past
@@ -18,7 +18,9 @@ from host.recognition.grouping import link, team_confidence
 from host.recognition.network import Network
 from host.recognition.options import Options
 from host.recognition.smoothing import Smoothing
+from host.recognition.steadying import Steadier
 
+_NO_ROWS = np.empty(0, np.int64)
 _LINKED = 0.45  # under a half, since F1 gains by claiming a pair that is nearly as likely as not
 
 
@@ -55,6 +57,7 @@ class Classifier:
     start: Floats
     smoothing: Smoothing
     preference: Floats  # of each label: its probability is weighed by this in choosing
+    steadiness: float  # how many times likelier a label must be to replace the last
     importance: Floats  # of each cue: how much the loss rises when it is shuffled
 
     def run(self, options: Options, tick: int) -> "LabelRun":
@@ -84,13 +87,15 @@ class _AsTheyAre(Decoder):
 class LabelRun:
     """The running state of a classifier over one stream."""
 
-    kept: tuple[str, ...] = ("trails", "filter", "decoder", "latest")
+    kept: tuple[str, ...] = ("trails", "filter", "latest", "decoder", "chains", "steadier")
 
     def __init__(self, classifier: Classifier, options: Options, tick: int) -> None:
         self.classifier = classifier
         self.trails = classifier.inputs.trails()
         self.filter = Filter(classifier.transition, classifier.start)
         self.latest: dict[str, Singles] = {}
+        self.chains = Backlog(tick=_NO_ROWS, slot=_NO_ROWS, fresh=np.empty(0, np.bool_))
+        self.steadier = Steadier(classifier.steadiness)
         ahead = options.ahead(tick)
         self.by_path = options.decoder == "viterbi"
         # A centred window forgets the past, so it needs whole scores and not just what is new.
@@ -113,9 +118,8 @@ class LabelRun:
 
     def pull(self, now: int | None, rows: int) -> Verdict:
         """Decide the next `rows` rows, which are those due at tick `now`, or at the end."""
-        decoded = self.decoder.pull(now)
-        label = self._choose(decoded)
-        return Verdict(label, decoded.probabilities[np.arange(rows), label], decoded.forced)
+        label, probabilities, forced = self._decode(now)
+        return Verdict(label, probabilities[np.arange(rows), label], forced)
 
     def _push(self, cues: Cues, slots: Ints, ticks: Ints) -> Floats:
         inputs, fresh = self.classifier.inputs.read(cues, self.trails, slots, ticks)
@@ -126,13 +130,17 @@ class LabelRun:
             before = np.transpose([past.before(str(n), row) for n, row in enumerate(columns)])
             scores = self.classifier.smoothing.scores(live, before.astype(np.float64), fresh)
         self.decoder.push(slots, ticks, fresh, live if type(self.decoder) is _AsTheyAre else scores)
+        self.chains.append(ticks, slot=slots, fresh=fresh)
         return live
 
-    def _choose(self, decoded: Decoded) -> Ints:
-        if self.by_path:
-            return decoded.label
-        label: Ints = (decoded.probabilities * self.classifier.preference).argmax(axis=1)
-        return label
+    def _decode(self, now: int | None) -> tuple[Ints, Floats, Flags]:
+        decoded = self.decoder.pull(now)
+        slots, fresh = self.chains["slot"][: len(decoded)], self.chains["fresh"][: len(decoded)]
+        self.chains.head += len(decoded)
+        label, weights = decoded.label, decoded.probabilities * self.classifier.preference
+        if not self.by_path:
+            label = self.steadier.choose(slots, fresh, weights)
+        return label, decoded.probabilities, decoded.forced
 
 
 class TeamRun(LabelRun):
@@ -140,7 +148,7 @@ class TeamRun(LabelRun):
 
     def __init__(self, classifier: Classifier, options: Options, tick: int) -> None:
         super().__init__(classifier, options, tick)
-        self.pairs = Backlog(**{name: np.empty(0, np.int64) for name in ("tick", "a", "b")})
+        self.pairs = Backlog(tick=_NO_ROWS, a=_NO_ROWS, b=_NO_ROWS)
         self.pushed = self.pulled = 0  # rows of scenes
 
     def step(self, cues: Cues, scene: Scene) -> Floats:
@@ -150,15 +158,17 @@ class TeamRun(LabelRun):
         return self._push(cues, pairs.slot, ticks)
 
     def pull(self, now: int | None, rows: int) -> Verdict:
-        decoded = self.decoder.pull(now)
-        a, b = (self.pairs[end][: len(decoded)] - self.pulled for end in "ab")
-        self.pairs.head += len(decoded)
+        label, probabilities, forced_pairs = self._decode(now)
+        a, b = (self.pairs[end][: len(label)] - self.pulled for end in "ab")
+        self.pairs.head += len(label)
         self.pulled += rows
-        together = decoded.probabilities[:, 1]
+        together = probabilities[:, 1]
         if self.by_path:
-            team = link(rows, a, b, decoded.label.astype(np.float64), 0.5)
+            team = link(rows, a, b, label.astype(np.float64), 0.5)
         else:
-            team = link(rows, a, b, together, _LINKED)
+            # Odds lean towards each pair's steady label, so that teams are as steady as pairs.
+            lean = np.where(label, self.steadier.factor, 1 / self.steadier.factor)
+            team = link(rows, a, b, together * lean / (together * lean + 1 - together), _LINKED)
         forced = np.zeros(rows, np.bool_)
-        forced[a[decoded.forced]] = forced[b[decoded.forced]] = True
+        forced[a[forced_pairs]] = forced[b[forced_pairs]] = True
         return Verdict(team, team_confidence(team, a, b, together), forced)

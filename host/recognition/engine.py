@@ -120,7 +120,7 @@ class Engine:
                 )
                 evidence.beliefs[stage] = run.step(cues, scene)
             if "guess" in self.runs:
-                self.runs["guess"].decoder.pull(None)
+                self.runs["guess"].pull(None, len(scene))  # nobody waits for its labels
 
     def _decide(self, now: int | None, until: int) -> Output:
         due = int(np.searchsorted(self.undecided["time"], until, "right"))

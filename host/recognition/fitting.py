@@ -5,7 +5,7 @@ had not seen. So confidences hold on new recordings, and no stage leans on a lea
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from host.recognition.forest import Forest, fit_forest
 from host.recognition.network import Network, fit_network
 from host.recognition.recipes import Recipe
 from host.recognition.smoothing import fit_smoothing
+from host.recognition.steadying import fit_steadiness
 
 _FOLDS = 2
 _STRETCHES = 8
@@ -77,6 +78,8 @@ def fit_classifier(
 ) -> tuple[Classifier, Floats]:
     """A classifier, and its live probabilities for the lesson's rows as if they were new."""
     known = lesson.labels >= 0
+    # Rows of one episode are nearly copies, so it is episodes that say how much can be learned.
+    recipe = replace(recipe, sparsity=recipe.sparsity / np.sqrt(_episodes(lesson) + 30))
 
     def fit_scorers(rows: Flags, seed: int) -> list[Network | Forest]:
         examples = lesson.values, lesson.labels, np.flatnonzero(rows if rows.any() else known)
@@ -103,23 +106,36 @@ def fit_classifier(
     head = fit(unseen[rows], offsets, lesson.labels[rows], label_count, _HEAD_L2, "live")
     scores = unseen @ head.weights + head.bias
     beliefs = Filter(head.transition, head.start).step(lesson.slots, lesson.fresh, scores)
+    counts = np.bincount(lesson.labels[known], minlength=label_count)
+    preference = np.maximum(counts / counts.sum(), 0.003) ** -recipe.fairness
+    fresh = np.isin(np.arange(len(rows)), offsets)
+    steadiness = fit_steadiness(beliefs[rows] * preference, fresh, lesson.labels[rows])
     rows, offsets = _pieces(lesson, _SMOOTHING_ROWS)
     fresh = np.isin(np.arange(len(rows)), offsets)
     smoothing = fit_smoothing(beliefs[rows], fresh, lesson.labels[rows])
 
     scorers = fit_scorers(known, 0)
     weights, bias = centring @ head.weights / len(scorers), head.bias / len(scorers)
-    counts = np.bincount(lesson.labels[known], minlength=label_count)
     classifier = Classifier(
         lesson.inputs,
         tuple(scorer.followed_by(weights, bias) for scorer in scorers),
         head.transition,
         head.start,
         smoothing,
-        preference=np.maximum(counts / counts.sum(), 0.003) ** -recipe.fairness,
-        importance=importance,
+        preference,
+        steadiness,
+        importance,
     )
     return classifier, beliefs
+
+
+def _episodes(lesson: Lesson) -> int:
+    """How many unbroken runs there are of labels other than the commonest."""
+    order = np.argsort(lesson.slots, kind="stable")
+    labels = lesson.labels[order]
+    starts = lesson.fresh[order] | (np.diff(labels, prepend=-1) != 0)
+    commonest = np.bincount(labels[labels >= 0]).argmax()
+    return int(np.count_nonzero(starts & (labels >= 0) & (labels != commonest)))
 
 
 def _pieces(lesson: Lesson, most: int) -> tuple[Ints, Ints]:

@@ -67,7 +67,6 @@ def fit_network(
         weights[:] = random.normal(0, len(weights) ** -0.5, weights.shape)
 
     steps = int(np.clip(recipe.epochs * len(rows) / _BATCH, recipe.least_steps, recipe.most_steps))
-    sparsity = recipe.sparsity / max(len(rows), 20_000) ** 0.5
     counts = np.bincount(labels[rows], minlength=label_count) + 0.5
     drawn = np.minimum(recipe.thinning * counts.max() / counts, 1)
     chances = drawn[labels[rows]]
@@ -79,7 +78,7 @@ def fit_network(
         examples -= centre
         examples *= masks[shift : shift + _BATCH]
         _backpropagate(network, examples, labels[batch], slopes)
-        slopes.weights[0][:] += sparsity * np.sign(network.weights[0])
+        slopes.weights[0][:] += float(recipe.sparsity) * np.sign(network.weights[0])
         gradient += np.float32(1e-12)  # keeps the moments of dead units out of subnormal numbers
         first += 0.1 * (gradient - first)
         second += 0.01 * (gradient * gradient - second)

@@ -12,7 +12,7 @@ class Recipe:
     least_steps: int = 600
     most_steps: int = 8000
     dropout: float = 0.1  # of the network's inputs
-    sparsity: float = 0.15  # the L1 penalty on its first layer, times the root of the rows
+    sparsity: float = 0.035  # the L1 penalty on its first layer, times the root of the episodes
     thinning: float = 1.0  # the share of the commonest label's rows that the network draws from
     fairness: float = 0.0  # a label's probability is divided by its share to this power
 
@@ -20,6 +20,6 @@ class Recipe:
 RECIPES = {
     "guess": Recipe((3, 12), (64, 32)),
     "team": Recipe((4, 20, 200), (32, 16)),
-    "activity": Recipe((3, 12), (64, 32), fairness=0.25),
+    "activity": Recipe((3, 12), (64, 32), fairness=0.2),
     "behaviour": Recipe((), (128, 64), 400, dropout=0.2, sparsity=0, thinning=0.1, fairness=0.03),
 }

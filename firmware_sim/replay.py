@@ -143,10 +143,8 @@ class _Fleet:
         self.busy: dict[_Walker, None] = {}  # those with frames to send, in turn
         self.loss, self.chance = loss, random.Random(0).random
         self.site = site
-        family, kind, _, _, self.address = socket.getaddrinfo(
-            site.address, site.settings.port, type=socket.SOCK_DGRAM
-        )[0]
-        self.link = socket.socket(family, kind)
+        family, *_, address = socket.getaddrinfo(site.address, site.settings.port)[0]
+        self.link, self.address = socket.socket(family, socket.SOCK_DGRAM), address
         self.link.setblocking(False)
         self.give_up_at = time.monotonic() + FIRST_PATIENCE
         self._patience = FIRST_PATIENCE

@@ -105,7 +105,8 @@ def serve(folder: Folder) -> None:
         page = site.page_url if sys.stderr.isatty() else f"see teamcue status {folder}"
         ready = f"teamcue is ready: UDP and HTTP on {site.settings.listen}:{site.settings.port}"
         unheard = _unheard(site)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in signal.SIGINT, signal.SIGTERM:
+        signal.signal(stop, signal.default_int_handler)
     terminal = Terminal()
     try:
         with serving(folder, terminal.say):

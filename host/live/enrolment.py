@@ -10,7 +10,7 @@ import segno
 from host.errors import InputError
 from host.formats.output import replacing
 from host.live.roster import read_roster
-from host.live.site import Site
+from host.live.site import EVERYWHERE, Site
 from host.live.web.phones import urls
 
 APPS = {"osmand_url": "Traccar Client", "owntracks_url": "OwnTracks (HTTP mode)"}
@@ -58,10 +58,12 @@ def enrol_roster(site: Site, path: Path, squad: str | None = None) -> list[Card]
 
 def advice(site: Site) -> str | None:
     """What stands between these addresses and a safe phone."""
+    if not site.settings.public_url and site.settings.listen == "127.0.0.1":
+        return "Only this machine reaches the host. For phones, set listen or public_url."
+    if not site.settings.public_url and site.settings.listen in EVERYWHERE:
+        return "Phones may not know this machine by its name: put its address in public_url."
     if site.url.startswith("https:"):
         return None
-    if site.settings.listen == "127.0.0.1" and not site.settings.public_url:
-        return "Only this machine reaches the host. For phones, set listen or public_url."
     return "These addresses are not encrypted: use them only on a network that you trust."
 
 

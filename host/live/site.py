@@ -60,19 +60,13 @@ class Site:
             raise InputError(f"{folder} exists and is not empty: give a new folder")
         target.parent.mkdir(parents=True, exist_ok=True)
         if settings.get("port") == 0:
-            settings["port"] = _free_port()
+            settings["port"] = free_port()
+        if landmarks and not settings.get("origin"):
+            from host.formats import landmarks_origin
+
+            settings["origin"] = landmarks_origin(landmarks)
         with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
-            draft = Path(scratch)
-            for name, file in ("model", model), ("landmarks", landmarks):
-                settings[name] = file and _copied(Path(file), draft, name)
-            _fill(draft, settings)
-            if plan:
-                shutil.copyfile(plan, draft / "plan.toml")
-            try:
-                with cls(draft) as site:
-                    site.check()
-            except InputError as error:
-                raise InputError(str(error).replace(f"{draft}/", "")) from error
+            _draft(draft := Path(scratch), settings, model, landmarks, plan)
             target.mkdir(exist_ok=True)
             target.chmod(0o700)
             for file in draft.iterdir():
@@ -234,24 +228,39 @@ class Site:
             self.record.note(origin_lat=lat, origin_lon=lon)
 
 
-def _fill(folder: Path, given: dict[str, Any]) -> None:
+def _draft(
+    folder: Path,
+    given: dict[str, Any],
+    model: PathLike | None,
+    landmarks: PathLike | None,
+    plan: PathLike | None,
+) -> None:
+    copies = {folder / "plan.toml": plan} if plan else {}
+    if landmarks:
+        given["landmarks"] = f"landmarks{Path(landmarks).suffix}"
+        copies[folder / given["landmarks"]] = landmarks
+    if model and Path(model).is_file():
+        copies[folder / "model.json"], model = model, "model.json"
+    given["model"] = model and str(model)
+    for copy, original in copies.items():
+        shutil.copyfile(original, copy)
+
     text = tomli_w.dumps({name: value for name, value in given.items() if value is not None})
     settings = parse_toml(text, Settings, "the options")
     (folder / "site.toml").write_text(settings.as_toml(), encoding="utf-8")
     (folder / "secrets.toml").write_text(f'viewer_token = "{secrets.token_hex(16)}"\n')
     Record.create(folder / "record.db")
     Labels.create(folder / "labels.db")
+    try:
+        with Site(folder) as site:
+            site.check()
+    except InputError as error:
+        message = str(error)
+        for copy, original in copies.items():
+            message = message.replace(str(copy), str(original))
+        raise InputError(message) from error
 
 
-def _copied(file: Path, folder: Path, role: str) -> str:
-    """A name that is not a file's is left for its reader to accept or refuse."""
-    if not file.is_file():
-        return str(file)
-    name = file.name if file.name.startswith(role) else f"{role}-{file.name}"
-    shutil.copyfile(file, folder / name)
-    return name
-
-
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])

@@ -21,12 +21,12 @@ class Stretch(NamedTuple):
     marks: list[int]  # the rows of `stale` that it covers
 
 
-def next_stretch(labels: Labels, done: int) -> Stretch | None:
-    """The latest run of stale stretches that lie close together."""
+def next_stretch(labels: Labels, present: int) -> Stretch | None:
+    """The latest run of stale stretches that lie close together. It spares the present tick."""
     stretch = None
     for mark, start, end in labels.sql.execute("SELECT * FROM stale ORDER BY end DESC").fetchall():
         if stretch is None:
-            stretch = Stretch(start, min(end + AFTERMATH, done), [])
+            stretch = Stretch(start, min(end + AFTERMATH, present - 1), [])
         elif end < stretch.start - WARM_UP:
             break
         stretch = stretch._replace(start=min(start, stretch.start))

@@ -44,8 +44,7 @@ class Labeller:
         self.feed: Feed | None = None
         self.done: int = labels.fact("done") or 0  # ticks and events are stored up to here
         self._relabelling: Iterator[None] | None = None
-        self._snapshot_due = time.monotonic() + SNAPSHOT_EVERY
-        self._relabel_due = 0.0
+        self._snapshot_due = self._relabel_due = 0.0
 
     def work(self) -> bool:
         """Do a little. False means that there was nothing to do."""
@@ -67,7 +66,7 @@ class Labeller:
             if time.monotonic() >= self._snapshot_due:  # now, with a whole tick's time to spare
                 self._save(feed)
             return True
-        return self._relabel_some()
+        return self._relabel_some(last_tick)
 
     def _present_basis(self) -> tuple[object, ...]:
         return self.site.model_name, self.site.origin, self.record.fact("roster")
@@ -103,6 +102,9 @@ class Labeller:
             snapshot.restore(feed, saved)
         while feed.time < self.done:
             feed.as_it_came(self.done)
+        if not saved:  # so that from here on, a restart repeats this very engine
+            self._save(feed)
+            self.snapshots.wait()
         return feed
 
     def _watchers(self) -> list[Watcher]:
@@ -127,10 +129,10 @@ class Labeller:
         self.snapshots.store(feed.time, snapshot.save(feed))
         self._snapshot_due = began + max(SNAPSHOT_EVERY, 100 * (time.monotonic() - began))
 
-    def _relabel_some(self) -> bool:
+    def _relabel_some(self, present: int) -> bool:
         if self._relabelling is None:
             is_due = time.monotonic() >= self._relabel_due
-            if not (stretch := is_due and backlog.next_stretch(self.labels, self.done)):
+            if not (stretch := is_due and backlog.next_stretch(self.labels, present)):
                 return False
             self._relabelling = self._relabel(stretch)
         if next(self._relabelling, "finished"):

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import logging
 import secrets
 import socket
 import threading
@@ -13,6 +14,7 @@ from typing import TypeVar
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import BaseRoute
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -61,6 +63,15 @@ class _Impatient(H11Protocol):
             self._deadline = self.loop.call_later(HEAD_PATIENCE, self._close_if_idle, self.cycle)
 
 
+def _refuse(_: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"error": str(error)}, 400)
+
+
+def _fail(_: Request, error: Exception) -> JSONResponse:
+    logging.getLogger(__name__).error("A request failed.", exc_info=error)
+    return JSONResponse({"error": "a fault in the host: see its terminal"}, 500)
+
+
 @asynccontextmanager
 async def http_server(
     listener: socket.socket,
@@ -71,7 +82,7 @@ async def http_server(
 ) -> AsyncIterator[None]:
     app = Starlette(
         routes=[*more, *viewers.routes(source), *page_routes(source)],
-        exception_handlers={InputError: lambda _, error: JSONResponse({"error": str(error)}, 400)},
+        exception_handlers={Exception: _fail, InputError: _refuse},
     )
     config = uvicorn.Config(
         viewers.Guard(app, token, listener.getsockname()[1]),

@@ -20,7 +20,8 @@ Rows = Iterator[tuple[object, ...]]
 
 
 def compared(peer: float, ours: float, unit: float) -> tuple[str, ...]:
-    return f"{peer / unit:.3g}", f"{ours / unit:.3g}", f"{peer / ours:.1f}x"
+    times = (f"{time:,.{int(time < 100)}f}" for time in (peer / unit, ours / unit))
+    return *times, f"{peer / ours:.1f}x"
 
 
 def against_hmmlearn(labels: int, ticks: int = 3600) -> Rows:
@@ -111,7 +112,8 @@ def against_equation9(half_width: int, subjects: int = 20, ticks: int = 300) -> 
         return parts
 
     theirs, resets = equation9.window_marginals(scores, half_width)
-    error = np.abs(theirs - ours()[0].reshape(-1, subjects, size)[half_width:]).max()
+    errors = np.abs(theirs - ours()[0].reshape(-1, subjects, size)[half_width:]).max(2)
+    assert errors[0].max() < 1e-12  # equal until its first update; then its errors build up
     peer, block, single = race(
         lambda: equation9.window_marginals(scores, half_width), ours, lambda: ours(1)
     )
@@ -121,7 +123,7 @@ def against_equation9(half_width: int, subjects: int = 20, ticks: int = 300) -> 
         *compared(peer, block, ticks * 1e-6),
         *compared(peer, single, ticks * 1e-6)[1:],
         f"{resets:.0%}",
-        f"{error:.0e}",
+        f"{errors.max():.2f}",
     )
 
 

@@ -224,7 +224,7 @@ def lines(recording: Recording, landmarks: Landmarks) -> Iterator[tuple[str, ...
         experiment = Experiment(studies, seconds)
         windowed, best = experiment.run().values()
         shares, errors = np.reshape(experiment.resets, (-1, 2)).T
-        resets = f"{shares.mean():.0%}; {errors.max():.0e}" if len(shares) else ""
+        resets = f"{shares.mean():.0%}; {errors.max():.2f}" if len(shares) else ""
         yield line(f"W = {seconds} s, forward-backward", windowed, resets)
         yield line(f"W = {seconds} s, Viterbi", best)
     activity = recording.labels["activity"].codes

@@ -5,6 +5,7 @@ which a slot starts a new chain.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +34,16 @@ def potentials(logs: ArrayLike) -> Floats:
 
 def evidence(scores: ArrayLike) -> tuple[Floats, Floats]:
     """Log scores as factors of which each row's largest is 1, and the log of what was taken out."""
+    return lowered_by(_lower, scores)
+
+
+def lowered_by(
+    lower: Callable[[Floats, Floats, Floats, Width], int], scores: ArrayLike
+) -> tuple[Floats, Floats]:
+    """`lower` takes out each row's peak, and returns the first bad row or -1."""
     scores = np.ascontiguousarray(scores, np.float64)
     factors, peaks = np.empty_like(scores), np.empty(len(scores))
-    bad = _lower(scores, factors, peaks, width(scores.shape[1]))
+    bad = lower(scores, factors, peaks, width(scores.shape[-1]))
     if bad >= 0:
         raise InputError(f"row {bad} of the scores holds NaN or +inf, or nothing but -inf")
     exponentiate(factors.ravel())

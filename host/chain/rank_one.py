@@ -14,7 +14,6 @@ from host.chain.bank import Decoder
 from host.chain.lanes import Width, above, filled, larger, load, peak, store, total, width
 from host.chain.losses import first_rows
 from host.compiled import kernel
-from host.errors import InputError
 
 _BEFORE, _AFTER = range(2)  # how many rows away a row's neighbours in its chain are; 0 for none
 MOST_GAIN = passes.STEEPEST / 2  # what keeping a label can gain or lose; more counts as this
@@ -29,13 +28,7 @@ class _Rows(NamedTuple):
 
 def factors_of(scores: Floats) -> tuple[Floats, Floats]:
     """Scores as factors, and the log of what was taken out of each row."""
-    scores = np.ascontiguousarray(scores, np.float64)
-    factors, peaks = np.empty_like(scores), np.empty(len(scores))
-    bad = _lower(scores, factors, peaks, width(scores.shape[2]))
-    if bad >= 0:
-        raise InputError(f"row {bad} of the scores holds NaN or +inf, or nothing but -inf")
-    passes.exponentiate(factors.ravel())
-    return factors, peaks
+    return passes.lowered_by(_lower, scores)
 
 
 class RankOneFilter:

@@ -68,6 +68,7 @@ def minimise(
     `curvature` of a column is even, so features may be on any scale, and as alike as they please.
     """
     from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
     bends, axes = np.linalg.eigh(curvature)
     steps = np.maximum(bends[:, None] + 2 * l2, 1e-13 * bends.max()) ** -0.5
@@ -82,12 +83,14 @@ def minimise(
         return value + float((l2 * table**2).sum()), slopes.ravel()
 
     done = iter(range(1, iterations + 1))
-    result = minimize(
-        penalised,
-        np.zeros(steps.size),
-        jac=True,
-        method="L-BFGS-B",
-        options={"maxiter": iterations, "ftol": 1e-7},
-        callback=(lambda _: progress(next(done), iterations)) if progress else None,
-    )
+    # NumPy and SciPy each have a pool of BLAS threads, and taking turns they starve each other.
+    with threadpool_limits(1):
+        result = minimize(
+            penalised,
+            np.zeros(steps.size),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": iterations, "ftol": 1e-7},
+            callback=(lambda _: progress(next(done), iterations)) if progress else None,
+        )
     return table_at(result.x)

@@ -153,7 +153,7 @@ def _refuse(parts: Sequence[Part], starts: Ints, *rows: int) -> None:
         places.append(f"{part.fixes.name}, {part.place(within)}" if part.place else part.fixes.name)
     who = part.fixes.subject.names[part.fixes.subject.codes[within]]
     second = places[1].removeprefix(f"{part.fixes.name}, ") if len(parts) == 1 else places[1]
-    advice = part.advice or "Remove one row, or use finer times (--column t=NAME)"
+    advice = part.advice or "Remove one row, or choose another --column for t or subject"
     raise InputError(f"{places[0]} and {second}: {who!r} is in two places at one time. {advice}")
 
 

@@ -29,6 +29,8 @@ def read_gpx(request: Request) -> Part:
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
+    if not document.tracks:
+        raise InputError(f"{path} has no GPX track")
     tracks = [list(_fixes(track, request.subject)) for track in document.tracks]
     if _overlap(tracks):
         names = [tidy(track.name or "") for track in document.tracks]

@@ -79,7 +79,10 @@ def read_bag(request: Request) -> Part:
 def _best(tracks: list[Track], request: Request) -> list[Track]:
     """Satellite fixes, else the densest topic; but for several robots, a frame they share."""
     of_robot = defaultdict(list)
+    is_unnamed = any(track.robot == request.subject for track in tracks)
     for track in [track for track in tracks if track.in_degrees] or tracks:
+        if is_unnamed and track.is_odometry:  # /camera/odom beside /odom is the same robot
+            track.robot = request.subject
         of_robot[track.robot].append(track)
     has_company = len(of_robot) > 1 or not request.alone
 

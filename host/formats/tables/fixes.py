@@ -25,7 +25,10 @@ def read_fixes(cells: Cells, reading: Reading, lone_subject: str) -> Part:
 
     advice = ""
     if "subject" in cells:
-        subject = _subjects(cells, located, times.seconds)
+        subject = cells.names("subject")
+        if cells.header.is_movebank:
+            located &= subject.codes >= 0  # else the tag was on no animal
+        _check_subjects(cells, subject, located, times.seconds)
     else:
         subject = Coded(np.zeros(len(x), np.int64), (lone_subject,))
         advice = "No column is called subject: name it with --column subject=NAME"
@@ -90,8 +93,7 @@ def _heights(cells: Cells, reading: Reading) -> Floats | None:
         return None
 
 
-def _subjects(cells: Cells, located: Flags, t: Floats) -> Coded:
-    subject = cells.names("subject")
+def _check_subjects(cells: Cells, subject: Coded, located: Flags, t: Floats) -> None:
     cells.require("subject", located & (subject.codes < 0), ", but there is a position")
     column = cells.header.columns["subject"].name
     numbers_rows = len(subject.names) >= located.sum() >= FEW_ROWS and np.ptp(t[located]) > 0
@@ -100,7 +102,6 @@ def _subjects(cells: Cells, located: Flags, t: Floats) -> Coded:
             f"{cells.name}: {column} differs in every row, so it cannot name the subjects. "
             "Give --column subject=NAME, or --column subject= if the file has only one"
         )
-    return subject
 
 
 def _squads(cells: Cells, subject: Coded) -> tuple[str, ...]:

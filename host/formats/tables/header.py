@@ -15,16 +15,18 @@ from host.recording import LABEL_COLUMNS
 # The likeliest name first. Case, spaces and punctuation do not count.
 NAMES = {
     "t": "t timestamp datetime time ts timestamputc datetimeutc timeutc utctime unixtime epoch "
-    "unixtimestamp utc tst fixtime gpstime seconds secs sec elapsedtime elapsed timestamps",
+    "unixtimestamp utc tst fixtime gpstime basedatetime seconds secs sec elapsedtime elapsed "
+    "timestamps",
     "date": "date utcdate dateutc",
     "frame": "frame frameid framenumber frameno frameidx frameindex",
     "subject": "subject subjectid individuallocalidentifier individualid individual trackid "
     "playerid athleteid personid pedestrianid pedid agentid robotid animalid objectid deviceid "
     "userid vehicleid fullname playername athletename player athlete person walker agent robot "
-    "animal device user id name taglocalidentifier sensorid tagid tag track callsign uid",
+    "animal device user id name taglocalidentifier sensorid tagid tag track callsign uid "
+    "playerdisplayname displayname mmsi",
     "squad": "squad groupname teamname",
-    "x": "x posx xpos positionx xposition xcoord xcoordinate easting utmeasting",
-    "y": "y posy ypos positiony yposition ycoord ycoordinate northing utmnorthing",
+    "x": "x posx xpos positionx xposition xcoord xcoordinate xloc xcenter easting utmeasting",
+    "y": "y posy ypos positiony yposition ycoord ycoordinate yloc ycenter northing utmnorthing",
     "z": "z posz zpos positionz zposition altitude elevation alt ele",
     "lat": "lat latitude locationlat positionlat gpslat gpslatitude decimallatitude",
     "lon": "lon longitude lng long locationlong positionlong gpslon gpslongitude decimallongitude",

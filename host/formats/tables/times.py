@@ -112,18 +112,20 @@ def _times_of_day(cells: Cells, role: str) -> Floats:
 
 def _dates(cells: Cells, role: str, text: str, reading: Reading) -> Floats:
     """Seconds since 1970, by the one format that reads the whole column."""
-    parsed = f"try_strptime({text}, ?)::timestamptz"
+    parse = "try_strptime({}, ?)::timestamptz".format
     if reading.dates:
-        seconds = _instants(cells, parsed, reading, reading.dates)
+        seconds = _instants(cells, parse(text), reading, reading.dates)
     else:
         seconds = _instants(cells, f"try_cast({text} as timestamptz)", reading)
     if not np.isnan(seconds).any():
         return seconds
 
+    text = rf"regexp_replace({text}, '(:\d\d),(\d)', '\1.\2')"  # a decimal comma
+    text = f"regexp_replace({text}, ' ?(Z|UTC|GMT)$', '+00')"
     filled = cells.fetch(f"not {is_empty(role)}")
     unread = np.isnan(seconds) & filled
     for group in _likely_formats(cells, role, text) if unread.any() and not reading.dates else ():
-        tries = {date: _instants(cells, parsed, reading, _with_clocks(date)) for date in group}
+        tries = {date: _instants(cells, parse(text), reading, _with_clocks(date)) for date in group}
         fits = [values for values in tries.values() if not np.isnan(values[filled]).any()]
         if fits and (fits[0] != fits[-1])[filled].any():
             choices = " or ".join(f"--dates '{date} %H:%M:%S'" for date in group)

@@ -55,6 +55,7 @@ def test_files_of_one_name_go_by_their_folders(save):
         (gpx(track("a", (0, 46)))[:-9], "not valid GPX"),
         (gpx('<trk><trkseg><trkpt lat="1" lon="1"/></trkseg></trk>'), "no position with a time"),
         (gpx(track("a", *[(0, 46)] * 60)), "times are of no use"),
+        ('<?xml version="1.0"?><kml/>', "no GPX track"),
         ("$GPRMC,,V,,,,,,,,,,N*53\n", "no position with a time"),
         (b"ULG\x03\0\0", "version 4, 5 or 6"),
         ("ULG5\n(show 1 ((b) 1 up 0 0))", "line 2"),
@@ -182,6 +183,11 @@ def test_several_robots_are_read_in_the_frame_that_they_share(bag):
 def test_robots_that_each_count_from_their_own_start_are_refused(bag):
     with pytest.raises(InputError, match="their own start"):
         read_recording(bag({f"/r{n}/odom": [pose(1, "odom", 0)] for n in (1, 2)}))
+
+
+def test_a_sensors_odometry_is_no_second_robot(bag):
+    path = bag({topic: [pose(1, "odom", 0)] for topic in ("/odom", "/camera/odom")})
+    assert read_recording(path).subject.names == ("run",)
 
 
 def test_satellite_fixes_come_first_and_failed_ones_are_left_out(bag):

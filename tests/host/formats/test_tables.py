@@ -187,6 +187,16 @@ def test_a_date_that_reads_two_ways_is_refused_until_its_form_is_given(read):
     assert read(text, dates="%d/%m/%Y %H:%M:%S").t[0] == 1_706_788_800
 
 
+@pytest.mark.parametrize("time", ["2024-03-13T12:00:00,25Z", "13.03.2024 12:00:00,25"])
+def test_a_date_may_have_a_decimal_comma(read, time):
+    assert read(f"t;x;y\n{time};1,5;2\n").t[0] == NOON + 0.25
+
+
+def test_movebank_rows_on_no_animal_or_at_a_repeated_time_are_left_out(read):
+    header = "timestamp,location-long,location-lat,individual-local-identifier\n"
+    assert read(header + "1,13,46,\n2,13,46,a\n2,13.1,46,a\n").t.tolist() == [2]
+
+
 def test_a_bad_date_among_good_ones_is_found(read):
     with pytest.raises(InputError, match="line 3: t is 'noon'"):
         read(HEADER + "13.03.2024 12:00,a,1,1\nnoon,a,1,1\n")

@@ -26,7 +26,8 @@ ZOOM = """async () => {
   return times;
 }"""
 STEP = """async () => {
-  const [times, slider, clock] = [[], ...["#scrubber", "#clock"].map((id) => document.querySelector(id))];
+  const [slider, clock] = ["#scrubber", "#clock"].map((id) => document.querySelector(id));
+  const times = [];
   for (let t = 151; t < 180; t++) {
     const [began, shown] = [performance.now(), clock.textContent];
     slider.value = t;

@@ -1,4 +1,4 @@
-"""The whole product in one run: simulated walkers, real device code, real datagrams, a real host."""
+"""The whole product in one run: simulated walkers, real device code and datagrams, a real host."""
 
 import json
 import time
@@ -16,16 +16,18 @@ from rich.table import Table
 from firmware_sim.exercises import degrade
 from firmware_sim.exercises.rescue import LANDMARKS, rescue
 from firmware_sim.replay import replay
-from host.live.export import labelled
 from host.live.server import serving
 from host.live.site import Site
 from host.live.source import Source
+from host.recognition.engine import Output
+from host.recognition.model import Model
+from host.recognition.runs import label_fixes
 from host.recognition.scoring import score
 from host.recording import Coded, Labelling, Recording
 
 GPS_ERROR = 2.0  # metres
 LOSS = 0.1  # of datagrams, each way
-_CATCH_UP = 30.0  # seconds that the host may take over the last ticks
+_CATCH_UP = 60.0  # seconds that the host may take over the last ticks
 _STYLES = {
     "deviation": "bold red",
     "deviation_cleared": "green",
@@ -42,9 +44,10 @@ def demo(speed: float, console: Console) -> Iterator[str]:
     truth, plan = rescue()
     recording = degrade(truth, 1, GPS_ERROR, (1, 1), aligned=True)
     console.print(
-        f"A simulated search: {len(truth.subject.names)} walkers for {truth.t[-1] / 60:.0f} minutes, "
-        f"played {speed:g} times as fast.\nEach runs the device code and sends sealed datagrams to a "
-        f"host on this machine.\nGPS is off by about {GPS_ERROR:g} m, and {LOSS:.0%} of datagrams are lost."
+        f"A simulated search: {len(truth.subject.names)} walkers, {truth.t[-1] / 60:.0f} minutes, "
+        f"played {speed:g} times as fast.\n"
+        "Each runs the device code, and sends sealed datagrams to a host on this machine.\n"
+        f"GPS is off by about {GPS_ERROR:g} m, and {LOSS:.0%} of datagrams are lost."
     )
     with TemporaryDirectory(prefix="teamcue-demo-") as scratch:
         folder = Path(scratch)
@@ -58,8 +61,9 @@ def demo(speed: float, console: Console) -> Iterator[str]:
             console.print(f"\nWatch the page: {site.page_url}\n", style="bold")
             commentary = _Commentary(host.source, console)
             shift = replay(recording, site, speed, LOSS, True, lambda _: commentary.catch_up())
-            commentary.finish(int(recording.milliseconds[-1]) + shift)
-            _print_score(_against(labelled(site), recording, shift), console)
+            played = replace(recording, t=recording.t + shift / 1000)
+            commentary.finish(int(played.milliseconds[-1]))
+            _print_score(_labels_given(played, site.model(), host.source), console)
             yield site.page_url
 
 
@@ -81,17 +85,18 @@ class _Commentary:
 
     def finish(self, last_tick: int) -> None:
         give_up_at = time.monotonic() + _CATCH_UP
-        while (self.source.present()[0] or 0) < last_tick and time.monotonic() < give_up_at:
+        while (self.source.present()[0] or 0) < last_tick:
+            if time.monotonic() > give_up_at:
+                raise TimeoutError("the host did not finish labelling the exercise")
             time.sleep(0.05)
         self.catch_up()
 
 
-def _against(heard: Labelling, script: Recording, shift: int) -> Labelling:
-    """The host's labels, beside the script's own for the same fixes."""
-    fixes = zip(script.milliseconds + shift, script.subject.text(), strict=True)
-    row_of = {fix: row for row, fix in enumerate(fixes)}
-    stored = zip(heard.recording.milliseconds, heard.recording.subject.text(), strict=True)
-    return replace(heard, recording=script[np.array([row_of[fix] for fix in stored])])
+def _labels_given(script: Recording, model: Model, source: Source) -> Labelling:
+    """What the host said, as it ran, at each fix of the script."""
+    first, last = script.milliseconds[[0, -1]].tolist()
+    said = Output(source.ticks(first, last), [])
+    return label_fixes(script, model, source.setting().roster, [said])
 
 
 def _print_score(labelling: Labelling, console: Console) -> None:

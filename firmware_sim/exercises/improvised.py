@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from firmware_sim.exercises.routes import Points, direction, trail
-from firmware_sim.exercises.walkers import Exercise, Formation, Gait, Party
+from firmware_sim.exercises.walkers import FORMATIONS, Exercise, Formation, Gait, Party
 from host.recording import Recording
 
 Range = tuple[float, float]
@@ -17,7 +17,7 @@ class Style:
     """The habits from which an exercise draws its own. Narrow them to make unlike exercises."""
 
     sizes: tuple[int, int] = (1, 8)
-    formations: tuple[Formation, ...] = ("file", "cluster", "pairs")
+    formations: tuple[Formation, ...] = FORMATIONS
     travel_spacing: Range = (2, 20)  # metres between neighbours
     sweep_spacing: Range = (4, 50)
     travel_speed: Range = (0.9, 1.9)  # m/s

@@ -6,22 +6,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firmware_sim.exercises.routes import trail
-from firmware_sim.exercises.walkers import Exercise, Gait, Party
+from firmware_sim.exercises.walkers import FORMATIONS, Exercise, Gait, Party
 from host.recording import Landmark, Landmarks, Recording
 
-MISHAPS = ("late", "order", "too small", "too large", "abandoned", "separated", "silent")
+# Each with the cause that it should be reported under, and the stage at which it happens.
+MISHAPS = {
+    "late": ("late", "report"),
+    "out of order": ("order", "report"),
+    "wrong size at a point": ("size", "report"),
+    "wrong size for a sweep": ("size", "sweep"),
+    "point abandoned": ("abandoned", "report"),
+    "sweep abandoned": ("abandoned", "sweep"),
+    "member separated": ("separated", "sweep"),
+    "device silent": ("silent", "sweep"),
+}
 _APART = 75.0  # metres, as in a plan that does not say
 _AROUND = 25.0  # metres from a meeting point
 
 
 class Planted(NamedTuple):
     mishap: str
+    cause: str
     about: str  # a task or a subject
     t: float  # when it becomes true
-
-    @property
-    def cause(self) -> str:
-        return "size" if self.mishap.startswith("too") else self.mishap
 
 
 @dataclass
@@ -48,8 +55,8 @@ def drill(seed: int, parties: int = 3) -> Drill:
     }
     landmarks = {name: mark for outing in outings for name, mark in outing.landmarks.items()}
     planted = [outing.planted(recording) for outing in outings if outing.mishap]
-    for mishap, name, t in planted:
-        if mishap == "silent":
+    for _, cause, name, t in planted:
+        if cause == "silent":
             recording = recording[(recording.subject.text() != name) | (recording.t < t)]
     return Drill(recording, landmarks, plan, planted)
 
@@ -60,6 +67,7 @@ class _Outing:
     def __init__(self, exercise: Exercise, random: np.random.Generator, name: str, way: complex):
         self.random, self.name, self.way = random, name, way
         self.mishap = str(random.choice(("", *MISHAPS)))
+        self.cause, self.stage = MISHAPS.get(self.mishap, ("", ""))
         self.is_declared = random.random() < 0.5
         self.members = [f"{name}-{number}" for number in range(random.integers(3, 7))]
         self.spacing, self.lane = random.uniform(6, 20), random.uniform(90, 150)
@@ -68,7 +76,7 @@ class _Outing:
         self.muster, self.field = 120 * way, random.uniform(220, 280) * way
         self.report = self.field + (self.width * 1.5 + 110) * 1j * way
         self.landmarks, self.tasks = self._lay_out(), self._plan()
-        self.about, self.t = self.tasks["sweep"]["name"], 0.0
+        self.about, self.t = f"{name} {self.stage}", 0.0
         self.party = exercise.party(self.members, 40 * way)
         self._act()
 
@@ -91,59 +99,61 @@ class _Outing:
 
     def _plan(self) -> dict[str, dict[str, Any]]:
         count = len(self.members)
-        sizes = {"too small": [count + 1, count + 3], "too large": [1, count - 1]}
         tasks: dict[str, dict[str, Any]] = {
             "muster": {"within": _AROUND, "size": [count, count], "lasts": 30},
             "sweep": {
                 "activity": "sweep",
-                "size": sizes.get(self.mishap, [count - 1, count + 1]),
+                "size": [count - 1, count + 1],
                 "lasts": round(1.5 * self.lane / self.speed),
                 "after": [f"{self.name} muster"],
             },
-            "report": {"within": _AROUND, "lasts": 40, "after": [f"{self.name} sweep"]},
+            "report": {"within": _AROUND, "lasts": 100, "after": [f"{self.name} sweep"]},
         }
         for stage, task in tasks.items():
             task["name"] = task["at"] = f"{self.name} {stage}"
             if self.is_declared:
                 task["party"] = self.name
+        if self.cause == "size":
+            is_too_small = self.random.random() < 0.5
+            tasks[self.stage]["size"] = [count + 1, count + 3] if is_too_small else [1, count - 1]
         return tasks
 
     def _act(self) -> None:
-        party, mishap = self.party, self.mishap
-        if mishap == "order":
-            self.about = self.tasks["report"]["name"]
+        party, random = self.party, self.random
+        if self.cause == "order":
             self._go(party, self.report).rest(60)
-        self._go(party, self.muster).rest(self.random.uniform(50, 90))
+        self._go(party, self.muster).rest(random.uniform(50, 90))
         self._go(party, self.field)
         self._sweep()
-        if mishap in ("too small", "too large", "abandoned"):
-            self._go(party.gather(), self.field - 80 * self.way)
+        if self.stage == "sweep" and self.cause in ("size", "abandoned"):
+            self._go(party, self.field - 80 * self.way)
             return
         party.gather()
-        expected = party.clock + round(abs(self.report - party.centre) / 1.1) + 100
-        self.tasks["report"]["deadline"] = expected
-        if mishap == "late":
-            self.about, self.t = self.tasks["report"]["name"], expected
-            party.rest(self.random.uniform(150, 250))
-        self._go(party, self.report).rest(70)
+        if self.cause not in ("size", "abandoned"):
+            due = party.clock + round(abs(self.report - party.centre) / 1.1) + 160
+            self.tasks["report"]["deadline"] = due
+        if self.cause == "late":
+            self.t = due
+            party.rest(random.uniform(150, 250))
+        self._go(party, self.report).rest(25 if self.cause == "abandoned" else 130)
+        if self.cause == "abandoned":
+            self._go(party, self.report + 120 * self.way)
 
     def _sweep(self) -> None:
-        party, lane = self.party, self.lane * self.way
-        share = self.random.uniform(0.4, 0.8)
+        """Two lanes, of which the first is where things go wrong."""
+        party, lane, share = self.party, self.lane * self.way, self.random.uniform(0.4, 0.8)
         self.t = party.clock
         party.sweep(share * lane, spacing=self.spacing, speed=self.speed)
-        if self.mishap in ("abandoned", "silent"):
+        if self.cause != "size":
             self.t = party.clock
-        if self.mishap == "abandoned":
-            if self.random.random() < 0.5:
-                party.rest(90)
-            self._go(party, self.field - 60 * self.way)
+        if self.mishap == "sweep abandoned":
+            party.rest(self.random.choice((0, 90)))
             return
-        if self.mishap == "separated":
+        if self.cause == "separated":
             stray = party.split(1, -1j * self.way)
             self.about = stray.names[0]
             self._go(stray, stray.centre - 170j * self.way)
-        if self.mishap == "silent":
+        if self.cause == "silent":
             self.about = self.members[0]
         party.sweep((1 - share) * lane, spacing=self.spacing, speed=self.speed)
         party.sidestep(1j * self.way * self.width, speed=self.speed)
@@ -151,7 +161,7 @@ class _Outing:
 
     def _go(self, party: Party, goal: complex) -> Party:
         way = trail(self.random, party.centre, goal, 4)
-        formation = ("file", "cluster", "pairs")[self.random.integers(3)]
+        formation = FORMATIONS[self.random.integers(len(FORMATIONS))]
         speed, spacing = self.random.uniform(1.1, 1.7), self.random.uniform(2, 6)
         return party.travel(*way[1:], speed=speed, formation=formation, spacing=spacing)
 
@@ -160,9 +170,14 @@ class _Outing:
         names = recording.subject.names
         tracks = (recording.x + 1j * recording.y).reshape(-1, len(names))
         own = tracks[:, [names.index(name) for name in self.members]]
-        if self.mishap == "order":
-            self.t = np.argmax((np.abs(own - self.report) <= _AROUND).any(1))
-        if self.mishap == "separated":
+        reporting = np.abs(own - self.report) <= _AROUND
+        if self.cause == "order":
+            self.t = int(reporting.any(1).argmax())
+        elif self.mishap == "wrong size at a point":
+            self.t = int(reporting.all(1).argmax())
+        elif self.mishap == "point abandoned":
+            self.t = np.flatnonzero(reporting.any(1))[-1] + 1
+        elif self.cause == "separated":
             gaps = np.sort(np.abs(own - tracks[:, [names.index(self.about)]]), axis=1)[:, 1]
-            self.t = np.argmax(gaps > _APART)
-        return Planted(self.mishap, self.about, float(self.t))
+            self.t = int((gaps > _APART).argmax())
+        return Planted(self.mishap, self.cause, self.about, float(self.t))

@@ -45,17 +45,19 @@ def rescue() -> tuple[Recording, dict[str, Any]]:
 def _plan(parties: dict[str, list[str]]) -> dict[str, Any]:
     everyone = {"within": 25, "size": [8, 8], "lasts": 25}
     crossing = {"party": "bravo", "within": 15, "lasts": 15}
-    sweep = {"activity": "sweep", "size": [4, 4], "lasts": 130}
+    sweep = {"activity": "sweep", "size": [4, 4]}
+    meadow = {"at": "meadow", "party": "alpha", "lasts": 240, "after": ["assemble"]}
+    woods = {"at": "woods", "party": "bravo", "lasts": 130, "after": ["cross river"]}
     sweeps = ["sweep meadow", "sweep woods"]
     return {
         "apart": 45,
         "party": [{"name": name, "members": members} for name, members in parties.items()],
         "task": [
             {"name": "assemble", "at": "base", **everyone},
-            {"name": sweeps[0], "at": "meadow", "party": "alpha", "after": ["assemble"], **sweep},
+            {"name": sweeps[0], **meadow, **sweep},
             {"name": "take bridge", "at": "bridge", **crossing},
             {"name": "take ford", "at": "ford", **crossing},
-            {"name": sweeps[1], "at": "woods", "party": "bravo", "after": ["cross river"], **sweep},
+            {"name": sweeps[1], **woods, **sweep},
             {"name": "regroup", "at": "hut", "after": sweeps, "deadline": 600, **everyone},
         ],
         "choice": [

@@ -34,7 +34,8 @@ class Route:
         first, last = self.corners[1] - self.corners[0], self.corners[-1] - self.corners[-2]
         on_route = np.interp(distance, self.distances, self.corners)
         before, beyond = np.minimum(distance, 0), np.maximum(distance - self.length, 0)
-        return np.asarray(on_route + before * direction(first) + beyond * direction(last), complex)
+        points: Points = on_route + before * direction(first) + beyond * direction(last)
+        return points
 
     def heading(self, distance: Floats, reach: float) -> Points:
         """Unit vectors along the route, as seen over `reach` metres either way."""

@@ -12,6 +12,7 @@ from host.recording import Coded, Recording
 
 ACTIVITIES = ("gather", "still", "sweep", "travel")
 Formation = Literal["file", "cluster", "pairs"]
+FORMATIONS: tuple[Formation, ...] = ("file", "cluster", "pairs")
 _SHUFFLE_SPEED = 0.8  # m/s at which people change places in a formation
 _CATCH_UP = 0.35  # seconds that a straggler makes up each second
 

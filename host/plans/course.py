@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from host.plans.crews import Finding, find
+from host.plans.crews import find
 from host.plans.journal import Journal, duration, listing
 from host.plans.plan import Choice, Plan, Task
 from host.plans.progress import Progress, TaskStep
@@ -85,28 +85,25 @@ class Course:
 
     def _work(self, task: Task, plan: Plan, view: View, waits_for: list[str]) -> None:
         progress = self.progress[task.name]
-        if progress.state == "active" and len(view.rows(progress.members)) == 0:
-            return  # silent devices are no evidence that work has stopped
         busy = [
             name
             for other in self.progress.values()
             if waits_for and other.state == "active" and other.ready
             for name in other.members
         ]
-        finding = find(task, plan, view, progress.members, busy)
-        if waits_for and self._is_excused(task, plan, finding):
-            finding = Finding()
-        TaskStep(task, progress, self.journal).take(finding, waits_for)
+        crew = find(task, plan, view, progress.members, busy)
+        is_unseen = progress.state == "active" and len(view.rows(progress.members)) == 0
+        if is_unseen and not (crew and crew.fits):
+            return  # silent devices are no evidence that work has stopped
+        if waits_for:
+            # People who came to a place for one task are not early for the next one there.
+            rivals = (self.progress[name] for name in plan.rivals[task.name])
+            lingers = progress.excused and crew is not None and crew.is_at_it
+            progress.excused = lingers or any(rival.ready and rival.is_open for rival in rivals)
+        is_excused = waits_for and progress.excused
+        TaskStep(task, progress, self.journal).take(None if is_excused else crew, waits_for)
         if progress.state != "waiting":
             self.duties |= dict.fromkeys(progress.members, task.name)
-
-    def _is_excused(self, task: Task, plan: Plan, finding: Finding) -> bool:
-        """People who came to a place for one task are not early for the next one there."""
-        progress = self.progress[task.name]
-        rivals = (self.progress[name] for name in plan.rivals[task.name])
-        called_there = any(rival.ready and rival.is_open for rival in rivals)
-        progress.excused = called_there or (progress.excused and finding.crew is not None)
-        return progress.excused
 
     def _choose(self, choice: Choice) -> None:
         progress = self.progress[choice.name]

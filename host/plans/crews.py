@@ -4,80 +4,73 @@ from typing import NamedTuple
 
 import numpy as np
 
-from host.arrays import Floats, Ints
+from host.arrays import Flags, Floats, Ints
+from host.plans.places import Place
 from host.plans.plan import Plan, Task
 from host.plans.sightings import View
 
 _SHOULDER_TO_SHOULDER = 10.0  # metres within which people count as one crew, whatever their team
 _LIKELY = 0.4  # mean chance of the activity at which evidence turns in favour
-_WALKING = 0.5  # m/s
+WALKING = 0.7  # m/s
 _LOOK_AHEAD = np.array([5.0, 15, 30, 60, 120])[:, None]  # seconds
 
 
 class Crew(NamedTuple):
-    """People at a task's place who seem to be at its activity."""
+    """The people at a task's place who are most like its team."""
 
     members: list[str]
-    evidence: float  # for the activity, up to 1
+    evidence: float  # that they are at its activity, from -1 to 1
     excess: int  # members too many or, below zero, too few
     sure: float  # of who is in it, from 0.5 to 1
-    passing: bool  # it may only be walking through
+    speed: float  # of its centre
+    expected: int  # people on their way to join it
+
+    @property
+    def is_at_it(self) -> bool:
+        return self.evidence > 0
+
+    @property
+    def fits(self) -> bool:
+        return self.is_at_it and self.excess == 0
 
 
-class Finding(NamedTuple):
-    crew: Crew | None = None
-    attended: bool = False  # someone who is at work on the task is still at its place
-    doubt: float = 1.0  # with no crew, the evidence that there is none
-    expected: int = 0  # people on their way there
-
-
-def find(task: Task, plan: Plan, view: View, at_work: list[str], busy: list[str]) -> Finding:
-    """The crew that best fits a task. `at_work` are doing it already, and `busy` are left out."""
-    tick, place = view.tick, plan.places.get(task.name)
-    rows = np.setdiff1d(_eligible(task, plan, view), view.rows(busy), assume_unique=True)
-    working = np.zeros(len(tick), bool)
-    working[view.rows(at_work)] = True
-    inside, outside = rows, rows[:0]
+def find(task: Task, plan: Plan, view: View, at_work: list[str], busy: list[str]) -> Crew | None:
+    """`at_work` are doing the task already, and are preferred. `busy` are left out."""
+    tick, place, working = view.tick, plan.places.get(task.name), view.among(at_work)
+    inside = np.flatnonzero(_eligible(task, plan, view) & ~view.among(busy))
+    outside = inside[:0]
     if place:
-        there = place.beyond(tick.x[rows], tick.y[rows]) <= place.slack * working[rows]
-        inside, outside = rows[there], rows[~there]
+        slack = np.where(working[inside], place.slack, 0.0)
+        there = place.covers(tick.x[inside], tick.y[inside], slack)
+        inside, outside = inside[there], inside[~there]
     if len(inside) == 0:
-        return Finding()
+        return None
 
     chance = _chance(plan.labels.get(task.name), view)
     ranked: list[tuple[tuple[float, ...], Ints, float, int]] = []
-    doubt = 1.0
     for members, strength in _candidates(task, plan, view, inside, outside):
-        evidence = min((float(chance[members].mean()) - _LIKELY) / _LIKELY, 1)
+        evidence = min(float(chance[members].mean()) / _LIKELY - 1, 1)
         excess = task.excess(len(members), strength)
-        if evidence > 0:
-            rank = (-abs(excess), working[members].sum(), len(members))
-            ranked.append((rank, members, evidence, excess))
-        doubt = min(doubt, -evidence)
-    attended = bool(working[inside].any())
-    if not ranked:
-        return Finding(None, attended, doubt)
-
+        fitness = -abs(excess) if evidence > 0 else -np.inf
+        ranked.append(((fitness, working[members].sum(), len(members)), members, evidence, excess))
     _, members, evidence, excess = max(ranked, key=lambda entry: entry[0])
+
     sure = float(tick.confidence["team"][members].mean()) if "team" in tick.confidence else 1.0
-    passing = not task.activity and np.hypot(*view.velocity[members].mean(0)) > _WALKING
-    crew = Crew(view.names(members), evidence, excess, max(sure, 0.5), bool(passing))
-    expected = 0
-    if place and excess < 0:
-        vx, vy = view.velocity[outside].T
-        ahead = place.beyond(tick.x[outside] + vx * _LOOK_AHEAD, tick.y[outside] + vy * _LOOK_AHEAD)
-        expected = int(((ahead.min(0) < 3 * place.slack) & (np.hypot(vx, vy) > _WALKING)).sum())
-    return Finding(crew, attended, 0.0, expected)
+    speed = float(np.hypot(*view.velocity[members].mean(0)))
+    expected = _on_their_way(place, view, outside) if place and excess < 0 else 0
+    return Crew(view.names(members), evidence, excess, max(sure, 0.5), speed, expected)
 
 
-def _eligible(task: Task, plan: Plan, view: View) -> Ints:
-    rows = np.arange(len(view.tick))
-    if task.party:
-        rows = np.unique(view.rows(plan.parties[task.party].members))
-    if task.squad:
-        squads = view.roster.squads
-        rows = rows[np.array([squads[n] == task.squad for n in view.tick.subject[rows]], bool)]
-    return rows
+def _on_their_way(place: Place, view: View, rows: Ints) -> int:
+    vx, vy = view.velocity[rows].T
+    x, y = view.tick.x[rows] + vx * _LOOK_AHEAD, view.tick.y[rows] + vy * _LOOK_AHEAD
+    comes_near = place.covers(x, y, 3 * place.slack).any(0)
+    return int((comes_near & (np.hypot(vx, vy) > WALKING / 2)).sum())
+
+
+def _eligible(task: Task, plan: Plan, view: View) -> Flags:
+    flags = view.among(plan.parties[task.party].members) if task.party else ~view.among(())
+    return flags & (view.squads == task.squad) if task.squad else flags
 
 
 def _chance(label: tuple[str, int] | None, view: View) -> Floats:
@@ -100,7 +93,7 @@ def _candidates(
     if task.party:
         return [(inside, len(inside))]
     teams = view.tick.labels.get("team", view.tick.subject)
-    squads = np.array([view.roster.squads[number] for number in view.tick.subject[inside]])
+    squads = view.squads[inside]
     groups = {}
     for squad in np.unique(squads):
         rows = inside[squads == squad]

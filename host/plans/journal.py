@@ -27,6 +27,9 @@ class Journal:
             self.suspicions[key] = level
         return max(level / needed, 0)
 
+    def forget(self, cause: str, about: str) -> None:
+        self.suspicions.pop(f"{cause} {about}", None)
+
     def stands(self, cause: str, about: str) -> bool:
         return f"{cause} {about}" in self.standing
 
@@ -36,7 +39,7 @@ class Journal:
             self.standing[f"{cause} {about}"] = self.events[-1].as_json()
 
     def clear(self, cause: str, about: str, text: str) -> None:
-        self.suspicions.pop(f"{cause} {about}", None)
+        self.forget(cause, about)
         if reported := self.standing.pop(f"{cause} {about}", None):
             details = {
                 key: reported[key] for key in ("task", "cause", "subject") if key in reported

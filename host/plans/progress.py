@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from host.plans.crews import Crew, Finding
+from host.plans.crews import WALKING, Crew
 from host.plans.journal import Journal, listing
 from host.plans.plan import Task
 
@@ -11,8 +11,9 @@ TO_START = 4.0
 TO_BE_EARLY = 8.0
 TO_BE_MISSIZED = 12.0
 TO_ABANDON = 12.0
-_LONGEST_PASSAGE = 90.0  # seconds for which a crew on the move may be only passing through
+_ARRIVING = 90.0  # seconds for which newcomers may be passing through, or getting into shape
 _TO_BELONG = 20.0  # seconds in a crew after which a member is missed
+_USUAL_PACE = (0.4, 1.8)  # multiples of a crew's working speed
 
 
 @dataclass
@@ -20,9 +21,11 @@ class Progress:
     state: str = "waiting"  # or active, done, skipped
     ready: bool = False  # all that it waits for is done
     held: float = 0.0  # seconds
+    occupied: float = _ARRIVING  # seconds since its place was seen empty
     attended: float = 0.0  # seconds for which a crew of any size has been at it
     settled: bool = False  # its crew has shown that it is not passing through
     excused: bool = False  # whoever is at its place came there for another task
+    pace: float = 0.0  # its crew's mean speed at work
     members: list[str] = field(default_factory=list)
     service: dict[str, float] = field(default_factory=dict)  # seconds in the crew, by member
     taken: str | None = None  # a choice's branch
@@ -42,92 +45,121 @@ class TaskStep:
     def __init__(self, task: Task, progress: Progress, journal: Journal) -> None:
         self.task, self.name, self.progress, self.journal = task, task.name, progress, journal
 
-    def take(self, finding: Finding, waits_for: list[str]) -> None:
-        progress, crew = self.progress, finding.crew
-        if crew:
+    def take(self, crew: Crew | None, waits_for: list[str]) -> None:
+        task, progress = self.task, self.progress
+        progress.occupied = progress.occupied + 1 if crew else 0
+        if crew and crew.is_at_it:
             progress.attended += 1
-            passed_by_now = progress.attended >= min(self.task.lasts, _LONGEST_PASSAGE)
-            progress.settled |= not crew.passing or passed_by_now
-        fitting = crew if crew and crew.excess == 0 else None
+            progress.pace += (crew.speed - progress.pace) / progress.attended
+            has_stayed = crew.speed < WALKING or progress.attended >= min(task.lasts, _ARRIVING)
+            progress.settled |= has_stayed or bool(task.activity)
         if progress.state == "waiting":
-            self._await_start(finding, fitting, waits_for)
+            self._await_start(crew, waits_for)
         else:
-            self._carry_on(finding, fitting)
-        if progress.ready:
-            self._check_size(finding)
-        if fitting and progress.ready and progress.state == "active" and self._is_held():
+            self._carry_on(crew)
+        if progress.ready and task.size:
+            self._check_size(crew, *task.size)
+        else:
+            self.journal.clear("size", self.name, f'the plan for "{self.name}" has changed')
+        is_held = progress.state == "active" and progress.held >= task.lasts
+        if is_held and progress.ready and crew and crew.fits:
             progress.state = "done"
-            text = f'"{self.name}" is done, by {listing(progress.members)}'
-            self.journal.tell("task_done", text, self.name, members=progress.members)
+            self._tell("task_done", f'"{self.name}" is done, by {listing(progress.members)}')
 
-    def _is_held(self) -> bool:
-        return self.progress.held >= self.task.lasts
+    def _tell(self, kind: str, text: str) -> None:
+        self.journal.tell(kind, text, self.name, members=self.progress.members)
 
-    def _await_start(self, finding: Finding, crew: Crew | None, waits_for: list[str]) -> None:
-        progress, needed = self.progress, TO_BE_EARLY if waits_for else TO_START
-        proof = self.journal.weigh("start", self.name, crew.evidence if crew else -1, needed)
-        progress.held += bool(crew)
-        if proof == 0 and not finding.attended:
+    def _report(self, cause: str, text: str, members: list[str]) -> None:
+        self.journal.report(cause, self.name, text, self.name, members=members)
+
+    def _is_still_there(self, crew: Crew | None) -> bool:
+        """Whether anyone who has worked on the task is at its place."""
+        return bool(self.task.at and crew and set(crew.members) & set(self.progress.members))
+
+    def _await_start(self, crew: Crew | None, waits_for: list[str]) -> None:
+        progress, journal = self.progress, self.journal
+        evidence = crew.evidence if crew and crew.fits else -1
+        proof = journal.weigh("start", self.name, evidence, TO_BE_EARLY if waits_for else TO_START)
+        progress.held += evidence > 0
+        if proof == 0 and not self._is_still_there(crew):
             progress.held, progress.members = 0, []
-            if not finding.crew:
+            if not (crew and crew.is_at_it):
                 progress.attended, progress.settled = 0, False
-        if not crew or proof < 1 or (waits_for and not progress.settled):
+        may_be_passing = waits_for and not progress.settled
+        if not crew or proof < 1 or may_be_passing or journal.stands("size", self.name):
             return
         progress.state, progress.members = "active", crew.members
-        self.journal.clear("start", self.name, "")
-        who = listing(crew.members)
-        text = f'{who} began "{self.name}"'
-        self.journal.tell("task_started", text, self.name, members=crew.members)
-        self.journal.clear("abandoned", self.name, f'"{self.name}" has been taken up again')
+        text = f'{listing(crew.members)} began "{self.name}"'
+        self._tell("task_started", text)
+        journal.forget("start", self.name)
+        journal.clear("abandoned", self.name, f'"{self.name}" has been taken up again')
         if waits_for:
-            text += " before " + listing([f'"{name}"' for name in waits_for])
-            self.journal.report("order", self.name, text, self.name, members=crew.members)
+            awaited = listing([f'"{name}"' for name in waits_for])
+            self._report("order", f"{text} before {awaited}", crew.members)
 
-    def _carry_on(self, finding: Finding, fitting: Crew | None) -> None:
-        progress, crew = self.progress, finding.crew
-        if crew:
+    def _carry_on(self, crew: Crew | None) -> None:
+        progress, is_still_there = self.progress, self._is_still_there(crew)
+        if crew and crew.is_at_it:
             progress.members = crew.members
             for name in crew.members:
                 progress.service[name] = progress.service.get(name, 0) + 1
-        # Recognised activities lapse more often than people leave a place, so they count for less.
-        against = -1.0 if crew else finding.doubt * (0.7 if finding.attended else 1.0)
-        proof = self.journal.weigh("stop", self.name, against, TO_ABANDON + self.task.pause)
-        progress.held += bool(fitting) or (not crew and finding.attended and proof < 0.5)
+        needed = TO_ABANDON + self.task.pause
+        proof = self.journal.weigh("stop", self.name, self._against(crew), needed)
+        if crew and crew.excess == 0:
+            progress.held += crew.is_at_it or (is_still_there and proof * needed < TO_ABANDON / 2)
         if proof == 1:
-            self._stop(finding.attended and self.task.at is not None)
+            self._stop(is_still_there)
 
-    def _stop(self, still_there: bool) -> None:
+    def _against(self, crew: Crew | None) -> float:
+        """The evidence that work has stopped.
+
+        A model's activity lags and lapses. A crew's own speed is quicker to show a change, and a
+        lapse at an unchanged speed is more likely the model's.
+        """
+        if not crew or not (crew.is_at_it or set(crew.members) & set(self.progress.members)):
+            return 1.0
+        slowest, fastest = (self.progress.pace * multiple for multiple in _USUAL_PACE)
+        is_on_the_move = self.task.activity and self.progress.pace > WALKING / 2
+        if is_on_the_move and not slowest < crew.speed < fastest:
+            return 1 - max(crew.evidence, 0) ** 2
+        return -1.0 if crew.is_at_it else -0.7 * crew.evidence
+
+    def _stop(self, is_still_there: bool) -> None:
         """Work is kept through a pause at the place, and lost on leaving it."""
         progress, journal, who = self.progress, self.journal, listing(self.progress.members)
-        journal.clear("stop", self.name, "")
-        text = f'{who} {"stopped" if still_there else "left"} "{self.name}"'
-        journal.tell("task_stopped", text, self.name, members=progress.members)
+        journal.forget("stop", self.name)
+        self._tell("task_stopped", f'{who} {"stopped" if is_still_there else "left"} "{self.name}"')
         journal.clear("order", self.name, f'"{self.name}" is no longer being done out of order')
         if progress.ready and progress.settled:
-            text = f'{who} abandoned "{self.name}" at {min(progress.held / max(self.task.lasts, 1), 0.99):.0%}'
-            journal.report("abandoned", self.name, text, self.name, members=progress.members)
+            share = min(progress.held / max(self.task.lasts, 1), 0.99)
+            self._report(
+                "abandoned", f'{who} abandoned "{self.name}" at {share:.0%}', progress.members
+            )
         progress.state, progress.service = "waiting", {}
-        if not still_there:
+        if not is_still_there:
             progress.held, progress.members = 0, []
 
-    def _check_size(self, finding: Finding) -> None:
-        crew, size = finding.crew, self.task.size
-        wrong = crew and crew.excess and not -finding.expected <= crew.excess < 0
-        if crew and crew.excess and not wrong:
-            seconds = 0.0
-        else:
-            seconds = crew.sure * crew.evidence if crew and wrong else -1.0
-        proof = self.journal.weigh("size", self.name, seconds, TO_BE_MISSIZED)
+    def _check_size(self, crew: Crew | None, least: int, most: int) -> None:
+        proof = self.journal.weigh("size", self.name, self._missized(crew), TO_BE_MISSIZED)
         if proof == 0:
-            self.journal.clear(
-                "size", self.name, f'"{self.name}" no longer has a team of wrong size'
-            )
-        elif proof == 1 and size and crew and wrong and self.progress.settled:
-            small = crew.excess < 0
-            count = size[0 if small else 1] + crew.excess
-            limit = f"at least {size[0]}" if small else f"at most {size[1]}"
-            text = (
-                f'the team at "{self.name}" is too {"small" if small else "large"}: '
-                f"{count} where it takes {limit} ({listing(crew.members)})"
-            )
-            self.journal.report("size", self.name, text, self.name, members=crew.members)
+            outcome = "is now the right size" if crew else "has left"
+            self.journal.clear("size", self.name, f'the team at "{self.name}" {outcome}')
+        elif proof == 1 and crew and crew.excess and (self.progress.settled or self.task.activity):
+            fault = f"too large: {most + crew.excess} where it takes at most {most}"
+            if crew.excess < 0:
+                fault = f"too small: {least + crew.excess} where it takes at least {least}"
+            self._report("size", f'the team at "{self.name}" is {fault}', crew.members)
+
+    def _missized(self, crew: Crew | None) -> float:
+        """The evidence that the team is of the wrong size."""
+        if not crew or crew.excess == 0:
+            return -1.0
+        if -crew.expected <= crew.excess < 0:
+            return 0.0
+        # A team that arrives and slows down has come for the task, before any model can tell.
+        has_arrived = self.progress.occupied < _ARRIVING and crew.speed < WALKING
+        if has_arrived and len(crew.members) > 1:
+            return 1.0
+        if crew.is_at_it:
+            return crew.sure * crew.evidence
+        return 0.0 if self.journal.stands("size", self.name) else -0.2

@@ -1,37 +1,45 @@
 """What the monitor remembers of each subject, and its view of everyone at one moment."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from host.arrays import Flags, Floats, Ints, grown
 from host.recognition.grouping import link
 from host.ticks import Roster, Ticks
 
-_STEADYING = 0.25  # weight of each second's velocity in the steady one
+_STEADYING = 0.3  # weight of each second's velocity in the steady one
 _RATE_MEMORY = 20  # fixes
 _NEIGHBOURS = 16
 
 
 class Sightings:
-    kept = ("latest", "fixes", "interval", "velocity")
+    kept = ("latest", "place", "fixes", "interval", "velocity")
 
     def __init__(self) -> None:
         self.latest = np.zeros(0)  # time of the latest fix, in seconds; NaN before the first
+        self.place = np.zeros((0, 2))  # of that fix
         self.fixes = np.zeros(0, np.int64)
         self.interval = np.zeros(0)  # mean seconds between fixes
         self.velocity = np.zeros((0, 2))
 
     def note(self, tick: Ticks, roster: Roster) -> "View":
         self.latest = grown(self.latest, len(roster), np.nan)
+        self.place = grown(self.place, len(roster))
         self.fixes = grown(self.fixes, len(roster))
         self.interval = grown(self.interval, len(roster))
         self.velocity = grown(self.velocity, len(roster))
         who, fixed = tick.subject, tick.time / 1000 - tick.age
 
+        velocity = np.column_stack((tick.vx, tick.vy))
+        self.place[who] = np.column_stack((tick.x, tick.y)) - velocity * tick.age[:, None]
+
         weight = np.where(self.fixes[who] < 3, 1, _STEADYING)[:, None]
-        self.velocity[who] += weight * (np.column_stack((tick.vx, tick.vy)) - self.velocity[who])
+        self.velocity[who] += weight * (velocity - self.velocity[who])
 
         gap = fixed - self.latest[who]
         again, gap = who[gap > 0.001], gap[gap > 0.001]
@@ -43,6 +51,10 @@ class Sightings:
         self.latest[who] = fixed
         return View(tick, roster, self.velocity[who])
 
+    def last_fix(self, subject: int) -> dict[str, float]:
+        x, y = self.place[subject].round(2).tolist()
+        return {"t": round(float(self.latest[subject]), 3), "x": x, "y": y}
+
 
 @dataclass(frozen=True)
 class View:
@@ -52,12 +64,23 @@ class View:
     roster: Roster
     velocity: Floats
 
-    def rows(self, names: list[str]) -> Ints:
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        numbers = self.tick.subject.tolist()
+        return {self.roster.names[number]: row for row, number in enumerate(numbers)}
+
+    @cached_property
+    def squads(self) -> NDArray[np.str_]:
+        return np.array([self.roster.squads[number] for number in self.tick.subject.tolist()], str)
+
+    def rows(self, names: Iterable[str]) -> Ints:
         """Where those of some subjects who are present stand in the tick."""
-        numbers = np.array([self.roster.numbers.get(name, -1) for name in names], np.int64)
-        rows = np.searchsorted(self.tick.subject, numbers)
-        present: Flags = np.append(self.tick.subject, -2)[rows] == numbers
-        return rows[present]
+        return np.array([self.row_of[name] for name in names if name in self.row_of], np.int64)
+
+    def among(self, names: Iterable[str]) -> Flags:
+        flags = np.zeros(len(self.row_of), bool)
+        flags[self.rows(names)] = True
+        return flags
 
     def names(self, rows: Ints) -> list[str]:
         return sorted(self.roster.names[number] for number in self.tick.subject[rows])

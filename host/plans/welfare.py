@@ -32,20 +32,24 @@ class Welfare:
         quiet = journal.now - seen.latest
         overdue = quiet >= (limit if plan.silence is None else plan.silence)
         overdue[view.tick.subject] = False
-        texts = {
-            roster.names[n]: f"{roster.names[n]} has been silent for {duration(quiet[n])}"
-            for n in np.flatnonzero(overdue)
-        }
+        silent = []
+        for number in np.flatnonzero(overdue).tolist():
+            silent.append(name := roster.names[number])
+            if not journal.stands("silent", name):
+                text, fix = (
+                    f"{name} has been silent for {duration(quiet[number])}",
+                    seen.last_fix(number),
+                )
+                journal.report("silent", name, text, duties.get(name), subject=name, last_fix=fix)
         if elapsed >= (plan.silence or UNKNOWN_RATE_SILENCE):
             for name in (name for party in plan.parties.values() for name in party.members):
                 if name not in roster.numbers or np.isnan(quiet[roster.numbers[name]]):
-                    texts[name] = f"{name} has not been heard from since the plan began"
-        for name in self.silent:
-            if name not in texts:
-                journal.clear("silent", name, f"{name} is no longer silent")
-        for name, text in texts.items():
-            journal.report("silent", name, text, duties.get(name), subject=name)
-        self.silent = list(texts)
+                    silent.append(name)
+                    text = f"{name} has not been heard from since the plan began"
+                    journal.report("silent", name, text, None, subject=name)
+        for name in sorted(set(self.silent).difference(silent)):
+            journal.clear("silent", name, f"{name} is no longer silent")
+        self.silent = silent
 
     def check_separation(
         self, plan: Plan, view: View, crews: list[list[str]], duties: dict[str, str]
@@ -55,8 +59,10 @@ class Welfare:
         for party in plan.parties.values():
             declared.update(party.members)
             apart = plan.apart if party.apart is None else party.apart
-            for name, gap in self._gaps(view, party.members, apart).items():
-                if gap == 0 and len(view.rows(party.members)) > 1:
+            gaps = self._gaps(view, party.members, apart)
+            is_a_body = list(gaps.values()).count(0) > 1
+            for name, gap in gaps.items():
+                if gap == 0 and is_a_body:
                     self.joined[name] = True
                 if name in self.joined:
                     self._judge(name, gap, apart, f'party "{party.name}"', duties)
@@ -83,9 +89,10 @@ class Welfare:
         if len(rows) == 0:
             return {}
         labels = view.clusters(rows, _REJOINED * apart)
-        main = rows[labels == labels[np.argmax(np.bincount(labels)[labels])]]
+        is_main = labels == labels[np.argmax(np.bincount(labels)[labels])]
+        main = rows[is_main]
         gaps = dict.fromkeys(view.names(main), 0.0)
-        for row in np.setdiff1d(rows, main):
+        for row in rows[~is_main]:
             gaps[view.roster.names[view.tick.subject[row]]] = _nearest(view, row, main)
         return gaps
 

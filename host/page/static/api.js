@@ -13,7 +13,8 @@ async function ask(path, options = { signal: AbortSignal.timeout(PATIENCE) }) {
   throw new Error(fault.error ?? response.statusText);
 }
 
-const read = async (path, query = {}) => (await ask(`${path}?${new URLSearchParams(query)}`)).json();
+const read = async (path, query = {}) =>
+  (await ask(`${path}?${new URLSearchParams(query)}`)).json();
 
 function row(field) {
   return {
@@ -40,12 +41,21 @@ export async function site() {
     name,
     outline: mark.outline.map(([x, y]) => ({ x, y })),
   }));
-  return { ...rest, landmarks: marks, activities: labels.activity ?? [], enrolled: subjects.length };
+  return {
+    ...rest,
+    landmarks: marks,
+    activities: labels.activity ?? [],
+    enrolled: subjects.length,
+  };
 }
 
 export async function state() {
   const { t, span, subjects, plan } = await read("state");
-  return { span, plan, frame: { t, rows: subjects.map((subject) => row((name) => subject[name])) } };
+  return {
+    span,
+    plan,
+    frame: { t, rows: subjects.map((subject) => row((name) => subject[name])) },
+  };
 }
 
 // Frames from `start` to `end`, at least `step` seconds apart.
@@ -59,7 +69,7 @@ export async function history(start, end, step = 0) {
 }
 
 export async function* events(after) {
-  for (let isFull = true; isFull; ) {
+  for (let isFull = true; isFull;) {
     const page = await read("events", { after, limit: EVENTS_A_PAGE });
     yield page;
     [after, isFull] = [page.at(-1)?.id, page.length === EVENTS_A_PAGE];

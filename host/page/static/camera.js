@@ -23,7 +23,8 @@ export class Camera {
     });
     canvas.addEventListener("pointermove", (event) => this.#drag(event));
     canvas.addEventListener("pointerup", (event) => {
-      if (this.#pointers.delete(event.pointerId) && this.#slip < TAP) onTap(event.offsetX, event.offsetY);
+      if (this.#pointers.delete(event.pointerId) && this.#slip < TAP)
+        onTap(event.offsetX, event.offsetY);
     });
     canvas.addEventListener("pointercancel", (event) => this.#pointers.delete(event.pointerId));
     canvas.addEventListener("wheel", (event) => {
@@ -39,7 +40,10 @@ export class Camera {
   }
 
   toScreen({ x, y }) {
-    return [(x - this.x) * this.scale + this.width / 2, (this.y - y) * this.scale + this.height / 2];
+    return [
+      (x - this.x) * this.scale + this.width / 2,
+      (this.y - y) * this.scale + this.height / 2,
+    ];
   }
 
   toGround(left, top) {
@@ -70,7 +74,10 @@ export class Camera {
       ),
     );
     const fit = (pixels, metres) => Math.max(pixels - 2 * MARGIN, MARGIN) / Math.max(metres, 5);
-    const scale = Math.min(fit(this.width, east - west), fit(this.height - HEADROOM, north - south));
+    const scale = Math.min(
+      fit(this.width, east - west),
+      fit(this.height - HEADROOM, north - south),
+    );
     const [first, last] = [this.toGround(12, 12), this.toGround(this.width - 12, this.height - 12)];
     const inView = first.x < west && east < last.x && last.y < south && north < first.y;
     if (this.#framed && inView && scale < 2 * this.scale) return;

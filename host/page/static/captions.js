@@ -3,14 +3,20 @@
 import { FONT, INK } from "./palette.js";
 
 const MOST = 150;
-const overlap = (a, b) => Math.abs(a.x - b.x) < a.across + b.across && Math.abs(a.y - b.y) < a.up + b.up;
+const overlap = (a, b) =>
+  Math.abs(a.x - b.x) < a.across + b.across && Math.abs(a.y - b.y) < a.up + b.up;
 
 // A caption with a `chip` colour is boxed. One with `beside` names a marker, and may stand on
 // any side of it; unless its rank is 0, it never covers another.
 export function drawCaptions(context, camera, captions) {
   const inView = ({ x, y }) => x > 0 && y > 0 && x < camera.width && y < camera.height;
-  const ranked = captions.filter(inView).sort((one, other) => one.rank - other.rank).slice(0, MOST);
-  const markers = ranked.filter((one) => one.beside).map(({ x, y }) => ({ x, y, across: 5, up: 4 }));
+  const ranked = captions
+    .filter(inView)
+    .sort((one, other) => one.rank - other.rank)
+    .slice(0, MOST);
+  const markers = ranked
+    .filter((one) => one.beside)
+    .map(({ x, y }) => ({ x, y, across: 5, up: 4 }));
   const taken = [];
   context.textAlign = "center";
   for (const caption of ranked) {
@@ -29,9 +35,16 @@ function places({ x, y, beside, chip }, half, width) {
   const [across, up] = chip ? [half + 8, 11] : [half + 1, 6];
   const inside = Math.min(Math.max(x, across), width - across);
   const spots = beside
-    ? [[x + beside + across, y], [x - beside - across, y], [inside, y + beside + up], [inside, y - beside - up]]
+    ? [
+        [x + beside + across, y],
+        [x - beside - across, y],
+        [inside, y + beside + up],
+        [inside, y - beside - up],
+      ]
     : [[inside, y]];
-  return spots.filter(([x]) => x >= across && x <= width - across).map(([x, y]) => ({ x, y, across, up }));
+  return spots
+    .filter(([x]) => x >= across && x <= width - across)
+    .map(([x, y]) => ({ x, y, across, up }));
 }
 
 function write(context, { text, chip, colour = INK }, { x, y, across, up }) {

@@ -23,7 +23,11 @@ export class Graph {
     const layers = arrange(steps);
     const build = (node) => (node.step ? card(node.step) : element("div", { className: "gap" }));
     this.#nodes = layers.flat();
-    if (fill($("#steps"), layers, (layer) => element("div", { className: "layer" }, ...layer.map(build)))) {
+    if (
+      fill($("#steps"), layers, (layer) =>
+        element("div", { className: "layer" }, ...layer.map(build)),
+      )
+    ) {
       this.#connect();
     }
   }
@@ -31,14 +35,23 @@ export class Graph {
   #connect() {
     const frame = $("#steps").getBoundingClientRect();
     const boxes = new Map();
-    $("#steps").querySelectorAll(".layer > *").forEach((part, index) => {
-      const { left, width, top, bottom } = part.getBoundingClientRect();
-      const box = { x: left + width / 2 - frame.left, top: top - frame.top, bottom: bottom - frame.top };
-      boxes.set(this.#nodes[index].id, box);
-    });
+    $("#steps")
+      .querySelectorAll(".layer > *")
+      .forEach((part, index) => {
+        const { left, width, top, bottom } = part.getBoundingClientRect();
+        const box = {
+          x: left + width / 2 - frame.left,
+          top: top - frame.top,
+          bottom: bottom - frame.top,
+        };
+        boxes.set(this.#nodes[index].id, box);
+      });
     const paths = this.#nodes.flatMap((node) =>
       node.links.map(({ from, style }) => {
-        const [{ x: x1, bottom: y1 }, { x: x2, top: y2, bottom }] = [boxes.get(from), boxes.get(node.id)];
+        const [{ x: x1, bottom: y1 }, { x: x2, top: y2, bottom }] = [
+          boxes.get(from),
+          boxes.get(node.id),
+        ];
         const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
         path.setAttribute("d", `M${x1} ${y1}C${x1} ${y2} ${x2} ${y1} ${x2} ${y2}V${bottom}`);
         path.setAttribute("class", style);
@@ -69,7 +82,8 @@ function arrange(steps) {
   }
   // Each node goes under the middle of those that lead to it, which uncrosses most links.
   const places = new Map();
-  const middle = ({ links }) => links.reduce((sum, link) => sum + places.get(link.from) / links.length, 0);
+  const middle = ({ links }) =>
+    links.reduce((sum, link) => sum + places.get(link.from) / links.length, 0);
   for (const layer of layers) {
     layer.sort((one, other) => middle(one) - middle(other));
     layer.forEach((node, index) => places.set(node.id, index));

@@ -86,6 +86,13 @@ export function drawLandmarks(context, camera, landmarks, reach, captions) {
     if (!corners.length) context.fillRect(x - 3, y - 3, 6, 6);
     const below = y + Math.max((reach.get(landmark.name) ?? 0) * camera.scale, 3);
     const bottom = corners.reduce((lowest, corner) => Math.max(lowest, corner[1]), below);
-    captions.push({ text: landmark.name, x, y: bottom + 11, colour: LAND, style: "italic 600 13px", rank: 2 });
+    captions.push({
+      text: landmark.name,
+      x,
+      y: bottom + 11,
+      colour: LAND,
+      style: "italic 600 13px",
+      rank: 2,
+    });
   }
 }

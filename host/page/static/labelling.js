@@ -12,9 +12,10 @@ export class Labelling {
     this.viewer = viewer;
     this.key = `teamcue marks ${site.title}`;
     this.marks = JSON.parse(localStorage.getItem(this.key) ?? "[]");
-    fill($("#activities"), site.activities, (value) => element("option", { value }));
-    $("#from").onclick = () => this.select(viewer.t, Math.max(this.stretch?.[1] ?? viewer.t, viewer.t));
-    $("#to").onclick = () => this.select(Math.min(this.stretch?.[0] ?? viewer.t, viewer.t), viewer.t);
+    $("#from").onclick = () =>
+      this.select(viewer.t, Math.max(this.stretch?.[1] ?? viewer.t, viewer.t));
+    $("#to").onclick = () =>
+      this.select(Math.min(this.stretch?.[0] ?? viewer.t, viewer.t), viewer.t);
     $("#unpick").onclick = () => viewer.pick();
     $("#export").onclick = () => this.#export().catch((error) => this.#refuse(error.message));
     $("#mark").onsubmit = (event) => {
@@ -33,6 +34,7 @@ export class Labelling {
     $("#picked").value = listing([...this.viewer.picked], 8) || "Nobody is picked";
     $("#from").textContent = `From ${from}`;
     $("#to").textContent = `To ${to}`;
+    fill($("#activities"), this.viewer.site.activities, (value) => element("option", { value }));
     $("#export").disabled = !this.marks.length;
     fill($("#marks"), this.marks, ({ subjects, start, end, team, activity }, index) =>
       element(
@@ -40,7 +42,11 @@ export class Labelling {
         {},
         element("b", {}, [team, activity].filter(Boolean).join(" · ")),
         element("small", {}, `${listing(subjects)} · ${clock(start)} to ${clock(end)}`),
-        element("button", { onclick: () => this.#keep(this.marks.filter((_, n) => n !== index)) }, "Remove"),
+        element(
+          "button",
+          { onclick: () => this.#keep(this.marks.filter((_, n) => n !== index)) },
+          "Remove",
+        ),
       ),
     );
   }

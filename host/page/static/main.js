@@ -37,14 +37,17 @@ function showFreshness() {
     const why = fault ? "The host does not answer" : "The host has no new labels";
     showLink("stale", "Stale", `${why}. This picture is ${duration(age)} old. Still trying.`);
   } else if (viewer) {
-    showLink(...(viewer.isLive ? ["live", "Live"] : ["past", viewer.site.live ? "Replay" : "Debrief"]));
+    showLink(
+      ...(viewer.isLive ? ["live", "Live"] : ["past", viewer.site.live ? "Replay" : "Debrief"]),
+    );
   }
 }
 
 function open(site) {
   const opened = new Viewer(site, (error) => (fault = error));
   $("#title").textContent = site.title;
-  $("#no-plan").textContent = `There is no plan. ${site.live ? "Put a plan.toml in the site's folder." : "Give one with --plan."}`;
+  $("#no-plan").textContent =
+    `There is no plan. ${site.live ? "Put a plan.toml in the site's folder." : "Give one with --plan."}`;
   $("#present").hidden = !site.live;
   $("#present").onclick = () => {
     pause();

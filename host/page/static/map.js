@@ -6,7 +6,7 @@ import { ALARM, ALONE, INK, look, marker, MUTED, teamsOf } from "./palette.js";
 import { duration, percent } from "./words.js";
 
 const OLD_FIX = 10; // seconds after which a marker is hollow and shows its age
-const CROWD = 150; // subjects in view, past which markers shrink and names go
+const CROWD = 150; // subjects in view, past which they are dots, with no names or trails
 const FINGER = 22; // pixels
 
 export class MapView {
@@ -18,14 +18,13 @@ export class MapView {
     this.site = site;
     this.canvas = $("#map");
     this.camera = new Camera(this.canvas, redraw, (x, y) => onPick(this.#nameAt(x, y)));
-    if (site.basemap && site.origin) {
-      this.basemap = new Basemap(site.basemap, site.origin, redraw);
-      $("#credit").textContent = `Map © ${new URL(site.basemap).hostname}`;
-    }
+    if (site.basemap) $("#credit").textContent = `Map © ${new URL(site.basemap).hostname}`;
     $("#zoom-in").onclick = () => this.camera.zoom(1.6);
     $("#zoom-out").onclick = () => this.camera.zoom(1 / 1.6);
     $("#fit").onclick = () => this.camera.follow();
-    new ResizeObserver(() => (this.camera.following ? this.camera.follow() : redraw())).observe(this.canvas);
+    new ResizeObserver(() => (this.camera.following ? this.camera.follow() : redraw())).observe(
+      this.canvas,
+    );
   }
 
   // A scene has rows, teams' trails, the names picked and alarmed, and landmarks' reach.
@@ -59,6 +58,9 @@ export class MapView {
     camera.measure();
     const fixed = site.landmarks.flatMap((landmark) => [landmark, ...landmark.outline]);
     if (camera.following) camera.frame([...scene.rows, ...fixed]);
+    if (site.basemap && site.origin) {
+      this.basemap ??= new Basemap(site.basemap, site.origin, () => this.#redraw());
+    }
     if (this.basemap) this.basemap.draw(context, camera);
     else drawGrid(context, camera);
     drawLandmarks(context, camera, site.landmarks, scene.reach, captions);
@@ -69,19 +71,23 @@ export class MapView {
       const [x, y] = camera.toScreen(row);
       return x > -50 && y > -50 && x < camera.width + 50 && y < camera.height + 50;
     });
-    const radius = inView.length > CROWD ? 3 : camera.width < 500 ? 4.5 : 5.5;
-    const tags = [...teams].map(([name, members]) => drawTeam(context, camera, name, members, radius));
-    if (inView.length <= CROWD) captions.push(...tags);
-    for (const row of inView) drawTrail(context, camera, row, scene.trails, looks(row).colour, radius);
-    for (const row of inView) {
-      const [x, y] = camera.toScreen(row);
-      const ring = scene.alarmed.has(row.name) ? ALARM : scene.picked.has(row.name) && INK;
+    const isCrowd = inView.length > CROWD;
+    const radius = isCrowd ? 3.5 : camera.width < 500 ? 4.5 : 5.5;
+    const ringOf = (row) =>
+      scene.alarmed.has(row.name) ? ALARM : scene.picked.has(row.name) && INK;
+    const detailed = isCrowd ? inView.filter((row) => ringOf(row) || row.isObject) : inView;
+    for (const name of new Set(inView.map((row) => row.team).filter((team) => teams.has(team)))) {
+      const tag = drawTeam(context, camera, name, teams.get(name), radius);
+      if (!isCrowd) captions.push(tag);
+    }
+    for (const row of detailed) drawTrail(context, camera, row, scene.trails, looks(row).colour);
+    if (isCrowd) drawCrowd(context, camera, inView, looks, radius);
+    for (const row of detailed) {
+      const [[x, y], ring] = [camera.toScreen(row), ringOf(row)];
+      const emphasis = ring && { colour: ring, style: "700 13px", beside: radius + 10, rank: 0 };
+      const text = describe(row, teams.has(row.team));
       drawSubject(context, x, y, radius, row, looks(row), ring);
-      if (ring || row.isObject || inView.length <= CROWD) {
-        const text = describe(row, teams.has(row.team));
-        const emphasis = ring && { colour: ring, style: "700 13px", beside: radius + 10, rank: 0 };
-        captions.push({ text, x, y, beside: radius + 4, rank: 3, ...emphasis });
-      }
+      captions.push({ text, x, y, beside: radius + 4, rank: 3, ...emphasis });
     }
     drawCaptions(context, camera, captions);
     drawScale(context, camera);
@@ -108,17 +114,26 @@ function drawSubject(context, x, y, radius, row, { colour, corners }, ring) {
   context.stroke();
 }
 
-function drawTrail(context, camera, row, trails, colour, radius) {
+function drawCrowd(context, camera, rows, looks, radius) {
+  for (const row of rows) {
+    const [x, y] = camera.toScreen(row);
+    context.fillStyle = looks(row).colour;
+    context.fillRect(x - radius / 2, y - radius / 2, radius, radius);
+  }
+}
+
+function drawTrail(context, camera, row, trails, colour) {
   context.beginPath();
-  for (const point of [...(trails.get(row.name) ?? []), row]) context.lineTo(...camera.toScreen(point));
-  Object.assign(context, { strokeStyle: `${colour}77`, lineWidth: radius / 3.5 }).stroke();
+  for (const point of [...(trails.get(row.name) ?? []), row])
+    context.lineTo(...camera.toScreen(point));
+  Object.assign(context, { strokeStyle: `${colour}77`, lineWidth: 1.5 }).stroke();
 }
 
 // Draws a team's outline, and returns its caption.
 function drawTeam(context, camera, name, members, radius) {
   const corners = hull(members.map((row) => camera.toScreen(row)));
   const { colour } = look(name);
-  const pad = 2.4 * radius;
+  const pad = 3 * radius - 4;
   const bearing = (from, to) => Math.atan2(to[1] - from[1], to[0] - from[0]) - Math.PI / 2;
   context.beginPath();
   corners.forEach((corner, index) => {

@@ -13,7 +13,10 @@ export const ALONE = { colour: "#77828c", corners: 0 };
 
 export function look(team) {
   const number = Number(/\d+$/.exec(team)?.[0] ?? 1) - 1;
-  return { colour: COLOURS.at(number % COLOURS.length), corners: CORNERS.at(number % CORNERS.length) };
+  return {
+    colour: COLOURS.at(number % COLOURS.length),
+    corners: CORNERS.at(number % CORNERS.length),
+  };
 }
 
 export function marker(context, x, y, radius, corners) {

@@ -3,7 +3,14 @@
 import { $, element, fill } from "./dom.js";
 import { cause, clock, count, duration, percent } from "./words.js";
 
-const SIGNS = { deviation: "!", deviation_cleared: "✓", task_done: "✓", plan_done: "✓", task_started: "▶" };
+const SIGNS = {
+  deviation: "!",
+  bad_plan: "!",
+  deviation_cleared: "✓",
+  task_done: "✓",
+  plan_done: "✓",
+  task_started: "▶",
+};
 const MOST_STANDING = 3;
 const sentence = (event) => event.text.replace(/^the /, "The ");
 
@@ -12,7 +19,11 @@ export function showFeed(events, onSeek) {
     element(
       "li",
       { className: event.kind },
-      element("button", { title: "Go to this moment", onclick: () => onSeek(event.t) }, clock(event.t)),
+      element(
+        "button",
+        { title: "Go to this moment", onclick: () => onSeek(event.t) },
+        clock(event.t),
+      ),
       element("i", {}, SIGNS[event.kind] ?? "·"),
       element("span", {}, sentence(event)),
     ),
@@ -20,7 +31,10 @@ export function showFeed(events, onSeek) {
 }
 
 export function showStanding(deviations) {
-  const lines = deviations.slice(-MOST_STANDING).reverse().map((one) => [cause(one), sentence(one)]);
+  const lines = deviations
+    .slice(-MOST_STANDING)
+    .reverse()
+    .map((one) => [cause(one), sentence(one)]);
   const more = deviations.length - lines.length;
   if (more) lines[0][0] += ` +${more}`;
   fill($("#standing"), lines, ([tag, text]) => element("li", {}, element("mark", {}, tag), text));

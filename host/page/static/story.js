@@ -1,7 +1,13 @@
 // The events so far, and the plan as it stood at any moment.
 
-const MOST_NARRATION = 5000;
-const STATES = { task_started: "active", task_stopped: "waiting", task_done: "done", choice_made: "done", task_skipped: "skipped" };
+const MOST_NARRATION = 50_000;
+const STATES = {
+  task_started: "active",
+  task_stopped: "waiting",
+  task_done: "done",
+  choice_made: "done",
+  task_skipped: "skipped",
+};
 const about = (event) => `${event.cause} ${event.subject ?? event.task}`;
 
 export class Story {
@@ -22,7 +28,9 @@ export class Story {
   // Newest first. Narration never crowds out the plan's events.
   latest(t, most) {
     const recent = (events) => events.filter((event) => event.t <= t).slice(-most);
-    return [...recent(this.#plan), ...recent(this.#narration)].sort((a, b) => b.t - a.t || b.id - a.id);
+    return [...recent(this.#plan), ...recent(this.#narration)].sort(
+      (a, b) => b.t - a.t || b.id - a.id,
+    );
   }
 
   // Winds the present plan back, by replaying its events.
@@ -39,11 +47,24 @@ export class Story {
     for (const step of plan.steps) {
       const change = changes.get(step.name);
       const state = STATES[change?.kind] ?? "waiting";
-      const held = { active: Math.min(t - change?.t, 0.99 * step.lasts), done: step.lasts }[state] ?? 0;
-      const begun = state === "waiting" && step.of?.find((name) => steps.get(name).state === "active");
+      const held =
+        { active: Math.min(t - change?.t, 0.99 * step.lasts), done: step.lasts }[state] ?? 0;
+      const begun =
+        state === "waiting" && step.of?.find((name) => steps.get(name).state === "active");
       const members = state === "waiting" ? [] : change.members;
-      steps.set(step.name, { ...step, state: begun ? "active" : state, taken: begun || change?.branch, held, members });
+      steps.set(step.name, {
+        ...step,
+        state: begun ? "active" : state,
+        taken: begun || change?.branch,
+        held,
+        members,
+      });
     }
-    return { ...plan, started: events[start]?.t, steps: [...steps.values()], deviations: [...standing.values()] };
+    return {
+      ...plan,
+      started: events[start]?.t,
+      steps: [...steps.values()],
+      deviations: [...standing.values()],
+    };
   }
 }

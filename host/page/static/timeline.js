@@ -5,7 +5,14 @@ import { ALONE, FONT, INK, look, teamsOf } from "./palette.js";
 import { cause, clock } from "./words.js";
 
 const MOST_LANES = 120;
-const HATCHES = ["M0 3h1.5M4 7h1.5", "", "M-1 9l10-10M-1 1l2-2M7 9l2-2", "M4 0v8", "M0 4h8", "M0 0l8 8"];
+const HATCHES = [
+  "M0 3h1.5M4 7h1.5",
+  "",
+  "M-1 9l10-10M-1 1l2-2M7 9l2-2",
+  "M4 0v8",
+  "M0 4h8",
+  "M0 0l8 8",
+];
 
 export class Timeline {
   #frames = [];
@@ -40,7 +47,8 @@ export class Timeline {
       const teams = company.get(row.name) ?? company.set(row.name, new Map()).get(row.name);
       teams.set(row.team, (teams.get(row.team) ?? 0) + 1);
     }
-    const usual = (teams) => [...teams].reduce((best, next) => (next[1] > best[1] ? next : best))[0];
+    const usual = (teams) =>
+      [...teams].reduce((best, next) => (next[1] > best[1] ? next : best))[0];
     const keys = [...company].map(([name, teams]) => [`${usual(teams)} ${name}`, name]);
     const { compare } = new Intl.Collator([], { numeric: true });
     this.#names = keys.sort((one, other) => compare(one[0], other[0])).map(([, name]) => name);
@@ -50,8 +58,11 @@ export class Timeline {
   show(t, picked, stretch, deviations) {
     const crowded = this.#names.length > MOST_LANES;
     const lanes = [...new Set([...(crowded ? picked : []), ...this.#names])].slice(0, MOST_LANES);
-    fill($("#names"), lanes.map((name) => [name, picked.has(name)]), ([name, isPicked]) =>
-      element("button", { ariaPressed: isPicked, onclick: () => this.onPick(name) }, name),
+    fill(
+      $("#names"),
+      lanes.map((name) => [name, picked.has(name)]),
+      ([name, isPicked]) =>
+        element("button", { ariaPressed: isPicked, onclick: () => this.onPick(name) }, name),
     );
     if (String(lanes) !== String(this.#lanes)) {
       this.#lanes = lanes;
@@ -59,7 +70,9 @@ export class Timeline {
     }
     $("#cursor").style.left = this.#place(t);
     $("#stretch").hidden = !stretch;
-    if (stretch) $("#stretch").style.inset = `0 calc(100% - ${this.#place(stretch[1])}) 0 ${this.#place(stretch[0])}`;
+    if (stretch)
+      $("#stretch").style.inset =
+        `0 calc(100% - ${this.#place(stretch[1])}) 0 ${this.#place(stretch[0])}`;
     this.#showAxis(deviations);
   }
 
@@ -77,7 +90,9 @@ export class Timeline {
     const room = Math.max(this.canvas.clientWidth / 90, 1);
     const steps = [1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 10800, 21600];
     const step = steps.find((step) => (last - first) / step < room) ?? (last - first) / room;
-    const marks = deviations.slice(-100).map((event) => ["alarm", this.#place(event.t), "▼", cause(event)]);
+    const marks = deviations
+      .slice(-100)
+      .map((event) => ["alarm", this.#place(event.t), "▼", cause(event)]);
     for (let t = Math.ceil(first / step) * step; t < last - step / 2; t += step) {
       marks.push(["time", this.#place(t), clock(t), ""]);
     }
@@ -102,7 +117,9 @@ export class Timeline {
       const kind = this.site.activities.indexOf(activity);
       context.fillStyle = hatches[kind < 0 ? 1 : kind % hatches.length];
       context.fillRect(...box);
-      const texts = [[team, activity], [activity ?? team]].map((words) => words.filter(Boolean).join(" "));
+      const texts = [[team, activity], [activity ?? team]].map((words) =>
+        words.filter(Boolean).join(" "),
+      );
       const text = texts.find((text) => context.measureText(text).width + 6 < right - left);
       context.fillStyle = INK;
       if (text) context.fillText(text, left + 4, (lane + 0.5) * height + 0.5);
@@ -131,6 +148,8 @@ export class Timeline {
 
 function hatch(context, strokes) {
   const tile = element("canvas", { width: 8, height: 8 });
-  Object.assign(tile.getContext("2d"), { strokeStyle: "#ffffff90", lineWidth: 1.5 }).stroke(new Path2D(strokes));
+  Object.assign(tile.getContext("2d"), { strokeStyle: "#ffffff90", lineWidth: 1.5 }).stroke(
+    new Path2D(strokes),
+  );
   return context.createPattern(tile, "repeat");
 }

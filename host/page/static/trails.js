@@ -26,10 +26,14 @@ export class Trails {
     }
   }
 
-  // Those who are no longer present, where they were last seen: for a while, or while `missed`.
-  absent(missed) {
-    return [...this.latest.values()]
-      .filter((row) => row.t < this.t && (this.t - row.t < TRAIL / 4 || missed.has(row.name)))
-      .map(({ name, x, y, t, age }) => ({ name, x, y, age: age + this.t - t, isAbsent: true }));
+  // Those who are no longer present, where they were last seen: for a while, or while a
+  // deviation says that they are silent.
+  absent(deviations) {
+    const lately = [...this.latest.values()].filter((row) => this.t - row.t < TRAIL / 4);
+    const seen = new Map(lately.map(({ name, x, y, t, age }) => [name, { x, y, t: t - age }]));
+    for (const { subject, last_fix } of deviations) if (last_fix) seen.set(subject, last_fix);
+    return [...seen]
+      .filter(([name]) => this.latest.get(name)?.t !== this.t)
+      .map(([name, { x, y, t }]) => ({ name, x, y, age: this.t - t, isAbsent: true }));
   }
 }

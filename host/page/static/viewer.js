@@ -46,7 +46,8 @@ export class Viewer {
   async refresh() {
     const { span, plan, frame } = await api.state();
     // A site settles its model and origin at its first data.
-    if (frame.rows.length > this.site.enrolled || !span !== !this.span) Object.assign(this.site, await api.site());
+    if (frame.rows.length > this.site.enrolled || !span !== !this.span)
+      Object.assign(this.site, await api.site());
     for await (const events of api.events(this.#story.cursor)) this.#story.add(events);
     [this.span, this.#plan] = [span && [span[0], Math.max(span[1], frame.t)], plan];
     if (span) await this.#survey();
@@ -90,7 +91,7 @@ export class Viewer {
     const plan = this.#plan && (this.isLive ? this.#plan : this.#story.planAt(this.#plan, t));
     const deviations = plan?.deviations ?? [];
     const alarmed = new Set(deviations.map((deviation) => deviation.subject));
-    const rows = [...this.frame.rows, ...this.#trails.absent(alarmed)];
+    const rows = [...this.frame.rows, ...this.#trails.absent(deviations)];
     const reach = new Map(plan?.steps.map((step) => [step.at, step.within]));
     this.map.show({ rows, trails: this.#trails.points, picked, alarmed, reach });
     this.timeline.show(t, picked, this.labelling.stretch, this.#story.deviations);
@@ -109,7 +110,8 @@ export class Viewer {
     Object.assign($("#scrubber"), { min, max, value: this.#seeking ? this.#wanted : t });
     document.body.dataset.moment = this.isLive ? "present" : "past";
     $("#clock").textContent = t === null ? "" : clock(t);
-    $("#counts").textContent = `${count(subjects.length, "subject")} · ${count(teamsOf(rows).size, "team")}`;
+    $("#counts").textContent =
+      `${count(subjects.length, "subject")} · ${count(teamsOf(rows).size, "team")}`;
     $("#start-plan").hidden = !this.isLive || !plan || plan.started !== null;
     $("#no-plan").hidden = Boolean(plan);
   }

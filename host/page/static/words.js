@@ -14,7 +14,8 @@ export function duration(seconds) {
 }
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
-export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export const count = (number, noun) =>
+  `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const cause = (deviation) => deviation.cause.replace("_", " ");
 
 export function listing(names, most = 4) {

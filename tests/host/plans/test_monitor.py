@@ -207,6 +207,15 @@ def test_one_wrong_tick_neither_finishes_a_task_nor_raises_an_alarm():
     assert times(events, "task_done") == near(100)
 
 
+@pytest.mark.parametrize(("pause", "expected"), [(0, ["abandoned"]), (60, [])])
+def test_a_break_at_the_place_keeps_progress_and_may_be_allowed(pause, expected):
+    ticks, roster = scene(200, **team("a", 3, {0: 300j}))
+    ticks.labels["activity"][:] = (ticks.time < 50_000) | (ticks.time >= 100_000)
+    events = watch(plan(f"{SWEEP}, pause = {pause}"), ticks, roster)
+    assert causes(events) == expected
+    assert times(events, "task_done") == near(145, by=10)
+
+
 def test_doubtful_labels_take_longer_to_convince():
     def start(confidence):
         ticks, roster = scene(100, a={0: 300j})
@@ -233,8 +242,24 @@ def test_silence_is_reported_and_is_no_abandonment():
     events = watch(plan('name = "wait", at = "base", lasts = 60'), ticks[heard], roster)
     assert causes(events) == ["silent"]
     assert times(events, "silent", "wait") == near(50)
+    assert events[2].details["last_fix"] == {"t": 29, "x": 0, "y": 0}
     assert times(events, "deviation_cleared") == [200]
     assert times(events, "task_done") == near(230)
+
+
+def test_another_crew_can_finish_what_a_silent_one_began():
+    ticks, roster = scene(200, a={0: 0}, b={0: AWAY, 99: AWAY, 100: 0})
+    heard = ticks[(ticks.subject == 1) | (ticks.time < 30_000)]
+    events = watch(plan('name = "wait", at = "base", lasts = 60'), heard, roster)
+    assert [e.details["members"] for e in events if e.kind == "task_done"] == [["b"]]
+
+
+def test_an_edit_that_drops_a_size_frees_the_task():
+    ticks, roster = scene(200, a={0: 0})
+    monitor = Monitor(plan(MEET))
+    assert causes(monitor.watch(ticks[:50], roster, 49_000)) == ["size"]
+    monitor.revise(plan(MEET.replace("size = [3, 4],", "")))
+    assert times(monitor.watch(ticks[50:], roster, 199_000), "task_done") == near(110)
 
 
 def test_a_member_never_heard_from_is_missed():

@@ -8,8 +8,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from http.client import HTTPConnection
 
 import msgpack
 import numpy as np
@@ -20,6 +22,7 @@ from edge import cues
 from edge.reporter import Reporter, Settings
 from edge.seal import CLOCK, FRAMES, MAX_DATAGRAM, Seal, header
 from host.live import clock
+from host.live.inputs.boards import widen
 from host.live.site import Site
 
 PARTY = 4
@@ -61,7 +64,7 @@ def crowd_of(devices: int) -> Iterator[Crowd]:
         with site.record.transaction():
             names = [site.registry.enrol(f"walker{n}").name for n in range(devices)]
             boards = [site.registry.issue_board(n, site.model().sensing.unit) for n in names]
-        link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
+        widen(link)
         link.connect((site.address, site.settings.port))
         link.setblocking(False)
         yield Crowd(site, [Seal(board.number, board.key) for board in boards], link)
@@ -124,13 +127,15 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
     yield "Disk for a position: record, labels", ", ".join(f"{b / stored:.0f} B" for b in disk)
 
 
-def sealed_rounds(crowd: Crowd) -> list[bytes]:
-    """Ten frames a second from each device, one to a datagram."""
+def sealed_rounds(crowd: Crowd, batch: int = 1) -> list[bytes]:
+    """Datagrams of so many frames, which each device made 10 ms apart."""
     datagrams = []
     for turn in range(PEAK_ROUNDS):
+        ticks = range(100_000 + 10 * batch * turn, 100_000 + 10 * batch * (turn + 1), 10)
         for seal, (x, y) in zip(crowd.seals, crowd.positions(turn), strict=True):
-            frame = [100 * turn + 100_000, x, y, 13, 0, 0, 0, 13, cues.UNKNOWN]
-            datagrams.append(seal.close(FRAMES, 1, turn + 2, msgpack.packb(frame)))
+            frames = [[tick, x, y, 13, 0, 0, 0, 13, cues.UNKNOWN] for tick in ticks]
+            body = msgpack.packb(frames if batch > 1 else frames[0])
+            datagrams.append(seal.close(FRAMES, 1, turn + 2, body))
     return datagrams
 
 
@@ -166,21 +171,37 @@ def bare_rate(crowd: Crowd, datagrams: list[bytes]) -> float:
     return len(datagrams) / spent
 
 
-def peak(crowd: Crowd) -> Iterator[tuple[str, str]]:
-    datagrams = sealed_rounds(crowd)
-    statement = (100_000).to_bytes(4) + bytes(4)
-    host_rate(crowd, [seal.close(CLOCK, 1, 1, statement) for seal in crowd.seals])
-    bare, host = bare_rate(crowd, datagrams), host_rate(crowd, datagrams)
-    stored = crowd.site.record.one("SELECT count(*) FROM positions")
-    yield "Bare loop: receive, unseal, unpack", f"{bare:,.0f} frames a second"
-    yield "Host: also check, commit, acknowledge, label", f"{host:,.0f} frames a second"
-    yield "Host over bare loop", f"{host / bare:.2f}"
-    yield "Frames sent, stored", f"{len(datagrams):,}, {stored:,}"
+def peak(devices: int, batch: int) -> list[object]:
+    with crowd_of(devices) as crowd, served(crowd.site):
+        datagrams = sealed_rounds(crowd, batch)
+        statement = (100_000).to_bytes(4) + bytes(4)
+        host_rate(crowd, [seal.close(CLOCK, 1, 1, statement) for seal in crowd.seals])
+        bare, host = bare_rate(crowd, datagrams) * batch, host_rate(crowd, datagrams) * batch
+        lost = len(datagrams) * batch - crowd.site.record.one("SELECT count(*) FROM positions")
+    return [batch, f"{bare:,.0f}", f"{host:,.0f}", f"{host / bare:.2f}", lost]
+
+
+def flush_rate(phones: int, fixes: int = 4000) -> list[object]:
+    """Phones that each send a backlog over HTTP, a fix at a time."""
+
+    def flush(path: str) -> None:
+        with closing(HTTPConnection(site.address, site.settings.port)) as link:
+            for ago in range(fixes // phones, 0, -1):
+                link.request("GET", f"{path}?lat=12.5&lon=45.25&timestamp={now - 1000 * ago}")
+                link.getresponse().read()
+
+    with crowd_of(phones) as crowd, served(site := crowd.site), ThreadPoolExecutor(phones) as pool:
+        keys = [site.registry.phone(subject.name).key for subject in site.registry.subjects()]
+        now = clock.now()
+        list(pool.map(flush, [f"/osmand/{key.decode()}" for key in keys]))
+        stored = site.record.one("SELECT count(*) FROM positions")
+        return [phones, f"{stored * 1000 / (clock.now() - now):,.0f}", fixes - stored]
 
 
 def main(devices: int = 10_000, seconds: int = 300) -> None:
-    with crowd_of(devices) as crowd, served(crowd.site):
-        table("Peak rate", ["Figure", "Measured"], peak(crowd))
+    columns = ["Frames in a datagram", "Bare loop", "Host", "Ratio", "Lost"]
+    table("Peak frames a second", columns, (peak(devices, batch) for batch in (1, 10)))
+    table("Backlogs over HTTP", ["Phones", "Fixes a second", "Lost"], map(flush_rate, (1, 50)))
     with crowd_of(devices) as crowd, served(crowd.site) as process:
         title = f"{devices:,} devices at 1 Hz for {seconds} s"
         table(title, ["Figure", "Measured"], hold(crowd, seconds, process.pid))

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from host.cues.sensing import Sensing
 from host.cues.ticker import LONGEST_STAY
 from host.errors import InputError
 from host.live import clock
+from host.live.inputs.boards import widen
 from host.live.site import Site
 from host.live.store.registry import Device
 from host.recognition.runs import enrol_all, require_objects
@@ -28,7 +30,7 @@ from host.recording import Recording
 PATIENCE = 30.0  # seconds with no answer, after which the host is taken to be gone
 FIRST_PATIENCE = 10.0
 AHEAD = 86_400_000  # milliseconds of recording that may wait for acknowledgement
-AT_ONCE = 200  # datagrams sent before replies are read
+AT_ONCE = 250  # devices that may send before replies are read
 HOLD_EVERY = 0.05  # seconds
 
 Fix = tuple[int, int, int, int, int]  # Unix milliseconds, subject's code, x, y, facing
@@ -146,6 +148,7 @@ class _Fleet:
         family, *_, address = socket.getaddrinfo(site.address, site.settings.port)[0]
         self.link, self.address = socket.socket(family, socket.SOCK_DGRAM), address
         self.link.setblocking(False)
+        widen(self.link)
         self.give_up_at = time.monotonic() + FIRST_PATIENCE
         self._patience = FIRST_PATIENCE
 
@@ -167,16 +170,14 @@ class _Fleet:
         return min((walker.times[0] for walker in self.busy), default=math.inf)
 
     def exchange(self, wait: float) -> None:
-        sent = 0
-        for walker in list(self.busy):
-            while sent < AT_ONCE and (datagram := walker.reporter.outgoing()):
+        for walker in list(islice(self.busy, AT_ONCE)):
+            self.busy[walker] = self.busy.pop(walker)  # to the back of the queue
+            while datagram := walker.reporter.outgoing():
                 if self.chance() < self.loss:
                     walker.skip()
                     continue
                 with suppress(OSError):
                     self.link.sendto(datagram, self.address)
-                self.busy[walker] = self.busy.pop(walker)
-                sent += 1
         select.select([self.link], [], [], wait)
         with suppress(OSError):  # nothing more is waiting
             while True:
@@ -206,14 +207,16 @@ class _Fleet:
 def _play(fleet: _Fleet, fixes: Iterator[Fix], start: int, speed: float) -> Iterator[int]:
     """Now and then, give the time up to which every frame is acknowledged."""
     began = told = time.monotonic()
-    fix = next(fixes, None)
+    fix, done = next(fixes, None), float(start)
     while fix or fleet.busy:
         played = start + (time.monotonic() - began + 1e-6) * 1000 * speed
-        until = min(played, min(fleet.oldest(), fix[0] if fix else math.inf) + AHEAD)
-        while fix and fix[0] <= until and fleet.feed(fix):
+        if not fleet.busy and fix:
+            done = min(played, fix[0])
+        while fix and fix[0] <= min(played, done + AHEAD) and fleet.feed(fix):
             fix = next(fixes, None)
-        fleet.exchange(wait=0.005 if fleet.busy or speed < math.inf else 0)
+        fleet.exchange(wait=0.002 if fleet.busy or speed < math.inf else 0)
         if time.monotonic() >= told + HOLD_EVERY and (fix or fleet.busy):
             told = time.monotonic()
-            yield int(min(played, fleet.oldest(), fix[0] if fix else math.inf)) - 1
+            done = min(played, fleet.oldest(), fix[0] if fix else math.inf)
+            yield int(done) - 1
     yield 2**62

@@ -28,6 +28,7 @@ def read_roster(path: Path) -> list[Entry]:
     except csv.Error as error:
         raise InputError(f"{path}: {error}") from error
     entries: dict[str, Entry] = {}
+    squads: dict[str, str] = {}
     for line, cells in rows:
         if any(cells[len(columns) :]):
             raise InputError(
@@ -41,6 +42,9 @@ def read_roster(path: Path) -> list[Entry]:
         if answer and answer not in _ANSWERS:
             raise InputError(f"{path}, line {line}: object should be yes or no, not {answer!r}")
         entry = Entry(name, row.get("squad") or None, _ANSWERS.get(answer))
+        if (squad := entry.squad) and squads.setdefault(squad.casefold(), squad) != squad:
+            other = squads[squad.casefold()]
+            raise InputError(f"{path}, line {line}: is the squad {squad!r} meant to be {other!r}?")
         if entries.setdefault(name, entry) != entry:
             raise InputError(f"{path}, line {line}: {name!r} is listed twice, and differently")
     if not entries:

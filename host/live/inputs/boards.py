@@ -16,6 +16,12 @@ AT_ONCE = 2000  # datagrams, before other work gets a turn
 BUFFER = 4 << 20  # bytes; the system may grant less
 
 
+def widen(link: socket.socket) -> None:
+    """Make room for the datagrams that come during a commit."""
+    with suppress(OSError):
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, BUFFER)
+
+
 @contextmanager
 def udp_link(gate: Gate, link: socket.socket) -> Iterator[None]:
     def drain() -> None:
@@ -26,8 +32,7 @@ def udp_link(gate: Gate, link: socket.socket) -> Iterator[None]:
         gate.datagrams(arrivals, link.sendto)
 
     link.setblocking(False)
-    with suppress(OSError):
-        link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, BUFFER)
+    widen(link)
     loop = asyncio.get_running_loop()
     loop.add_reader(link, drain)
     try:

@@ -119,7 +119,12 @@ def test_rosters_as_people_save_them(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "nobody"), ("a,red", "line 1"), ("name,squad\na,red\na,blue", "line 3.*twice")],
+    [
+        ("", "nobody"),
+        ("a,red", "line 1"),
+        ("name,squad\na,red\nb,Red", "meant to be"),
+        ("name,squad\na,red\na,blue", "line 3.*twice"),
+    ],
 )
 def test_bad_rosters(tmp_path, text, cause):
     (tmp_path / "roster.csv").write_text(text)

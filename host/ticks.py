@@ -1,6 +1,7 @@
 """What flows out of the engine: who was where at each tick, their labels, and events."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Protocol
 
 from host.arrays import Flags, Floats, Ints, Table
@@ -71,6 +72,12 @@ class Event:
     kind: str
     text: str
     details: dict[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        """A line to show. Times since 1973 are taken for dates."""
+        if not 1e8 < self.t < 1e11:
+            return f"{self.t:8.1f}  {self.text}"
+        return f"{datetime.fromtimestamp(self.t, UTC):%Y-%m-%d %H:%M:%S}Z  {self.text}"
 
     def as_json(self) -> dict[str, Any]:
         return {"t": self.t, "kind": self.kind, "text": self.text, **self.details}

@@ -125,6 +125,8 @@ def recognise(
         formats.check_output(path, inputs + outputs[:index])
     options = Options(_lag(lag, hindsight), decoder, window, spacing=spacing)
     recording = formats.read_recording(files, reading)
+    for path in filter(None, (out, episodes)):
+        formats.check_table(path, recording.origin is not None)
     session = Session.of(recording, model, landmarks, objects or (), behaviours, plan, bool(events))
     with progress("Recognising") as advance:
         labelling, happened = session.recognise(options, advance)
@@ -136,7 +138,7 @@ def recognise(
         formats.write_events(happened, events)
     else:
         for event in happened:
-            typer.echo(f"{event.t:10.1f}  {event.text}")
+            typer.echo(event)
     typer.echo(f"Wrote {out}: {len(labelling.recording):,} rows.", err=True)
 
 

@@ -29,7 +29,6 @@ def pair_cues(scene: Scene, traits: Cues, stretch: float = 1.0) -> Cues:
         "offset along the path": np.abs(dot(line, course)) * distance,
         "offset across the path": np.abs(cross(line, course)) * distance,
         "arrived apart": np.abs(tenure[0] - tenure[1]),
-        "older fix": np.maximum(*both(scene.poses.age.astype(np.float32))),
         "facing alike": dot(*facing),
         "face to face": dot(facing[0] - facing[1], line),
         **_spread("rank", *ranks),
@@ -57,24 +56,33 @@ def company_cues(scene: Scene, together: Singles, traits: Cues, stretch: float =
         sums = np.bincount(a, together * for_a, rows) + np.bincount(b, together * for_b, rows)
         return sums.astype(np.float32)
 
-    one = np.ones_like(together)
-    size = 1 + total(one, one)
+    def shared(values: Singles) -> Singles:
+        """The mean over a subject and its teammates."""
+        return (values + total(values[b], values[a])) / size
+
+    def among_mates(values: Singles) -> Singles:
+        return total(values, values) / (size - np.float32(0.95))
+
+    size = 1 + total(np.ones_like(together), np.ones_like(together))
     distance, line = polar(_offsets(scene, stretch))
-    drift = scene.drifts[0]
-    drift_a, drift_b = drift.take(a, axis=1), drift.take(b, axis=1)
-    course = polar(drift_a + drift_b)[1]
-    abreast, closing = np.abs(cross(line, course)), dot(drift_a - drift_b, line)
-    mates = size - 1 + np.float32(0.05)
     cues = {
         "team size": size,
-        "team: distance": total(distance, distance) / mates,
-        "team: abreast": total(abreast, abreast) / mates,
-        "team: width": total(abreast * distance, abreast * distance) / mates,
-        "team: closing": total(closing, closing) / mates,
+        "team: distance": among_mates(distance),
         "nearest": _nearest(scene, distance),
     }
+    # A team's mean velocity is far less noisy than a member's.
+    for ticks, drift in zip(DRIFTS[:2], scene.drifts, strict=False):
+        progress, course = polar(np.array([shared(drift[0]), shared(drift[1])]))
+        change = drift.take(a, axis=1) - drift.take(b, axis=1)
+        abreast = np.abs(cross(line, polar(course.take(a, axis=1) + course.take(b, axis=1))[1]))
+        cues[f"team: progress over {ticks}"] = progress
+        cues[f"team: closing over {ticks}"] = among_mates(dot(change, line))
+        cues[f"team: abreast over {ticks}"] = among_mates(abreast)
+    cues["team: width"] = among_mates(abreast * distance)
+    cues["team: depth"] = among_mates(np.sqrt(np.maximum(1 - abreast * abreast, 0)) * distance)
+    cues["team: velocity"] = length(np.array([shared(axis) for axis in scene.velocity]))
     for name, values in traits.items():
-        cues[f"team: {name}"] = (values + total(values[b], values[a])) / size
+        cues[f"team: {name}"] = shared(values)
         cues[f"squad: {name}"] = mean(values, scene.group)
         cues[f"rank: {name}"] = rank(values, scene.group)
     return cues

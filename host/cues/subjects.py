@@ -39,7 +39,6 @@ def motion_cues(scene: Scene) -> Cues:
         "turning": np.abs(poses.turn).astype(np.float32),
         "new track": (poses.pace < 0).astype(np.float32),
         "since new track": scene.past.since("new track", poses.pace < 0),
-        "age of fix": poses.age.astype(np.float32),
         "facing ahead": dot(scene.facing, ahead),
     }
     for ticks, drift in zip(DRIFTS, scene.drifts, strict=True):

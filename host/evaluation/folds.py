@@ -11,7 +11,8 @@ from host.recognition.classifier import Classifier
 from host.recognition.model import Model
 from host.recognition.options import Options
 from host.recognition.runs import recognise
-from host.recognition.training import train
+from host.recognition.scoring import side_by_side
+from host.recognition.training import label_names, train
 from host.recording import Coded, Labelling, Landmarks, Recording
 
 
@@ -35,6 +36,7 @@ def cross_validate(
     method: str = "pairs",
     advance: Callable[[float], None] = lambda _: None,
 ) -> Evaluation:
+    label_names(recordings, objects)  # to refuse in the name of the whole, not of a fold
     split = "recording"
     if len(recordings) == 1:
         split, recordings, landmarks = (
@@ -56,7 +58,10 @@ def cross_validate(
             advance=lambda share: advance(share / folds),
         )
         for index in range(fold, len(recordings), folds):
-            tested.append(recognise(recordings[index], model, landmarks[index], options)[0])
+            labelling = recognise(recordings[index], model, landmarks[index], options)[0]
+            if _staggered(labelling.recording):
+                labelling = side_by_side(labelling, max(model.sensing.span, model.sensing.tick))
+            tested.append(labelling)
             for name, labelling in trivial(tested[-1].recording, model).items():
                 baselines[name].append(labelling)
         for column in model.columns:
@@ -76,6 +81,11 @@ def stretches(recording: Recording, count: int) -> list[Recording]:
         replace(recording[part == index], name=f"{recording.name}, part {index + 1}")
         for index in range(count)
     ]
+
+
+def _staggered(recording: Recording) -> bool:
+    """Whether subjects report at different moments: most fixes share their time with no other."""
+    return bool(np.median(np.unique(recording.milliseconds, return_counts=True)[1]) < 2)
 
 
 def trivial(recording: Recording, model: Model) -> dict[str, Labelling]:

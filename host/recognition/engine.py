@@ -21,6 +21,7 @@ from host.recording import Landmarks
 from host.ticks import Event, Poses, Roster, Ticks, Watcher
 
 _BLOCK = 2048  # rows whose cues are computed together: few enough to stay in the cache
+_LARGEST = 1e15  # so that times and positions fit in integers
 _NO_LAG = Options()
 
 
@@ -77,8 +78,8 @@ class Engine:
         numbers, times, *place = np.broadcast_arrays(
             *np.atleast_1d(subjects, ms, x, y, np.nan if heading is None else heading)
         )
-        if not all(np.isfinite(column).all() for column in (times, *place[:2])):
-            raise InputError("the time and position of a fix must be finite numbers")
+        if not all((np.abs(column) < _LARGEST).all() for column in (times, *place[:2])):
+            raise InputError(f"the time and position of a fix must be numbers under {_LARGEST:g}")
         numbers, times = self._enrolled(numbers.astype(np.int64)), times.round().astype(np.int64)
         return self.ticker.add(numbers, self.tracker.frames(numbers, times, *place))
 

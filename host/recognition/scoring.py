@@ -1,5 +1,7 @@
 """How well recognised labels agree with a recording's own. Unlabelled rows are left out."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from host.arrays import Flags, Floats, Ints
@@ -38,6 +40,23 @@ def score(labelling: Labelling) -> dict[str, float]:
         figures[f"{column}_changes_a_minute"] = _changes_a_minute(time, subject, claimed)
         figures[f"{column}_true_changes_a_minute"] = _changes_a_minute(time, subject, actual)
     return figures
+
+
+def side_by_side(labelling: Labelling, step: int) -> Labelling:
+    """Each subject's first fix in every `step` milliseconds, all dated alike.
+
+    Teams are scored among rows of one time, and phones do not report at one moment.
+    """
+    recording = labelling.recording
+    moments = (recording.milliseconds - recording.milliseconds.min()) // step
+    order = np.argsort(recording.t, kind="stable")
+    keys = (moments * len(recording.subject.names) + recording.subject.codes)[order]
+    rows = order[np.unique(keys, return_index=True)[1]]
+    return Labelling(
+        replace(recording[rows], t=moments[rows] * step / 1000),
+        {name: Coded(one.codes[rows], one.names) for name, one in labelling.labels.items()},
+        {name: one[rows] for name, one in labelling.confidence.items()},
+    )
 
 
 def confusion(truth: Coded, guess: Coded) -> Ints:

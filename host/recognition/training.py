@@ -50,7 +50,7 @@ def train(
     """Learn each label column that has labels. `advance` is told each share of the work done."""
     landmarks = landmarks or [{}] * len(recordings)
     sensing = sensing or Sensing.learn(recordings)
-    names = _label_names(recordings, objects)
+    names = label_names(recordings, objects)
     sites = [
         (marks, _squads(one, objects)) for marks, one in zip(landmarks, recordings, strict=True)
     ]
@@ -92,7 +92,7 @@ def train(
     )
 
 
-def _label_names(
+def label_names(
     recordings: Sequence[Recording], objects: Sequence[str]
 ) -> dict[str, tuple[str, ...]]:
     found: dict[str, set[str]] = {column: set() for column in LABEL_COLUMNS}

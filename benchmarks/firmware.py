@@ -20,7 +20,7 @@ from host.formats import read_recording
 from host.recognition.model import load
 
 PICO = find_board("pico-w")
-SETTINGS = 750, 8000, 3500, 400
+SETTINGS = 750, 8000, 3500, 400  # as training chooses them for fixes at 1 Hz
 PREPARE = f"""
 import time
 from edge import cues, frames
@@ -47,13 +47,13 @@ def plain(t, x, y, facing):
 
 def step_costs(period: int) -> list[object]:
     """Both versions on one walk, with a fix every `period` milliseconds."""
-    walk, time = made_up_walk(), np.arange(300) * period
-    x, y = (np.interp(time / 1000, walk.t - walk.t[0], axis) * 10 for axis in (walk.x, walk.y))
-    fixes = np.column_stack([time + 10**6, x, y]).round().astype(int).tolist()
+    walk = made_up_walk(period)
+    fixes = np.column_stack([walk.milliseconds + 10**6, walk.x * 10, walk.y * 10])
     plain = compile_module(Path(__file__).with_name("plain_cues.py"))
     board = MicroPython(edge_package() | {"plain_cues.mpy": plain})
-    board.run(f"fixes = {fixes}{PREPARE}")
-    fuel, allocated = {}, {}
+    board.run(f"fixes = {fixes.round().astype(int).tolist()}{PREPARE}")
+    fuel: dict[str, float] = {}
+    allocated = {}
     for name in "nothing", "teamcue", "plain":
         allocated[name] = int(board.run(f"run({name})")) / len(fixes)
         fuel[name] = (board.laps[0] - board.laps[1]) / len(fixes) - fuel.get("nothing", 0)

@@ -36,15 +36,15 @@ class Outbox:
 
     def batch(self, room: int) -> bytes:
         """The oldest frame, or an array of as many of the oldest as fit in `room` bytes."""
-        frames: list[bytearray] = []
-        for place in range(min(self.count, _MAX_BATCH)):
-            slot = self._slot(place)
-            room -= self._sizes[slot]
-            if frames and room < 1:
+        frames, count = b"", 0
+        while count < min(self.count, _MAX_BATCH):
+            slot = self._slot(count)
+            at, size = slot * MAX_FRAME, self._sizes[slot]
+            if count and len(frames) + size >= room:
                 break
-            frames.append(self._frames[slot * MAX_FRAME : slot * MAX_FRAME + self._sizes[slot]])
-        head = bytes((0x90 | len(frames),)) if len(frames) > 1 else b""
-        return head + bytes(bytearray().join(frames))
+            frames += self._frames[at : at + size]
+            count += 1
+        return bytes((0x90 | count,)) + frames if count > 1 else frames
 
     def release(self, tick: int) -> int:
         """Forget the frames up to and including a tick, and count them."""

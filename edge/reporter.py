@@ -65,7 +65,7 @@ class Reporter:
         self._lead = 0  # of the fixes' ticks over the clock
         self._offset: int | None = None
         self._counter = self._answered = self._misses = self._wait = 0
-        self._sent_at = self._stated_at = clock()
+        self._sent_at = self._stated_at = self._confirmed_at = clock()
         self._unsure_since = 0  # the counter from which the host needs our clock, or -1
 
     def date(self, offset: int) -> None:
@@ -101,6 +101,8 @@ class Reporter:
         if 0 <= difference(now, self._sent_at) < self._wait:
             return None
         tick = difference(now, -self._lead) & _MASK
+        if self._unsure_since < 0 and abs(difference(tick, self._confirmed_at)) > _DAY:
+            self._state_clock_first()  # the host can date only the ticks near one that it knows
         if self._unsure_since >= 0 or (tick - self._stated_at) & _MASK >= _CLOCK_EVERY:
             kind, body = CLOCK, self._statement(tick)
         elif self.outbox.count:
@@ -135,7 +137,8 @@ class Reporter:
             self._state_clock_first()
         elif body:
             self.outbox.release(struct.unpack(">i", body)[0])
-        elif difference(counter, self._unsure_since) > 0:
+        elif self._unsure_since < 0 or difference(counter, self._unsure_since) > 0:
+            self._confirmed_at = self._stated_at
             self._unsure_since = -1
 
     def _state_clock_first(self) -> None:

@@ -170,13 +170,15 @@ def _mix(idle: float, busy: float, share: float) -> float:
 
 
 def _leak(live: dict[int, int]) -> str | None:
-    """A buffer that fills early is no leak, so only the second half of the run counts."""
+    """A buffer that fills early is no leak. A list doubles, so over half of the run must count."""
     steps, sizes = list(live), list(live.values())
-    half = (len(steps) + 1) // 2
-    growth = min(sizes[-2:]) - max(sizes[:half])
+    early = max(len(steps) * 2 // 5, 1)
+    growth = min(sizes[-2:]) - max(sizes[:early])
     if growth <= _LEAK_NOISE:
         return None
-    return f"the live heap grew by {growth:,} B between steps {steps[half - 1]:,} and {steps[-1]:,}"
+    return (
+        f"the live heap grew by {growth:,} B between steps {steps[early - 1]:,} and {steps[-1]:,}"
+    )
 
 
 def _slowness(parts: dict[str, Cost], share: float, pause: float, limit: float) -> str | None:

@@ -15,7 +15,7 @@ from firmware_sim.measure import measure
 from firmware_sim.walks import made_up_walk
 from host.behaviours import definitions, setting, tables
 from host.errors import InputError
-from host.live.site import Site
+from host.live.site import EVERYWHERE, Site
 
 log = logging.getLogger(__name__)
 Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
@@ -123,7 +123,9 @@ def _configure(site: Site, order: Order, board: Board, is_remote: bool) -> Confi
         onboard = tables.onboard_settings(wanted, sensing.tick, landmarks, squad)
         configuration = replace(configuration, behaviours=onboard)
 
-    measures = measure(configuration, made_up_walk(), _STEPS, objects=len(order.objects))
+    measures = measure(
+        configuration, made_up_walk(sensing.tick), _STEPS, objects=len(order.objects)
+    )
     for budget, fault in judge(configuration, measures).broken.items():
         raise Unfit(f"the {budget} budget of {board.name} is broken: {fault}")
     return configuration
@@ -140,7 +142,7 @@ def _host(site: Site, order: Order, is_remote: bool) -> str:
                 "and give this computer's address with --host"
             )
         return listen
-    if listen not in ("0.0.0.0", "::"):
+    if listen not in EVERYWHERE:
         return listen
     if public := urlsplit(site.settings.public_url or "").hostname:
         return public

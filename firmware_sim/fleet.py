@@ -20,8 +20,8 @@ from host.recognition.engine import Engine, Output
 from host.recognition.model import Model
 from host.recognition.options import Options
 from host.recognition.runs import enrol_all, label_fixes, recognise
-from host.recognition.scoring import score
-from host.recording import Coded, Labelling, Landmarks, Recording
+from host.recognition.scoring import score, side_by_side
+from host.recording import Labelling, Landmarks, Recording
 
 _POLL_EVERY = 100
 _PATIENCE = 600_000  # how long after the last fix the devices go on trying
@@ -220,14 +220,5 @@ def _live(engine: Engine, arrivals: Ints, last_fix: int, tally: Tally) -> Iterat
 
 
 def _figures(labelling: Labelling, truth: Recording, tick: int) -> dict[str, float]:
-    """On each subject's first fix of each tick, since devices need not report at one moment."""
-    ticks = (truth.milliseconds - truth.milliseconds.min()) // tick
-    rows = np.unique(ticks * len(truth.subject.names) + truth.subject.codes, return_index=True)[1]
-    figures = score(
-        Labelling(
-            replace(truth[rows], t=ticks[rows] * tick / 1000),
-            {name: Coded(one.codes[rows], one.names) for name, one in labelling.labels.items()},
-            {name: one[rows] for name, one in labelling.confidence.items()},
-        )
-    )
+    figures = score(side_by_side(replace(labelling, recording=truth), tick))
     return {n: value for n, value in figures.items() if n == "pair_f1" or n.endswith("accuracy")}

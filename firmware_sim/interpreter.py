@@ -157,6 +157,7 @@ def _compiled() -> tuple[wasmtime.Engine, wasmtime.Module, wasmtime.Module]:
     config = wasmtime.Config()
     config.consume_fuel = True
     config.wasm_exceptions = True
+    config.cache = True
     engine = wasmtime.Engine(config)
     module = wasmtime.Module.from_file(engine, str(interpreter_path()))
     names = [str(wanted.name) for wanted in module.imports]

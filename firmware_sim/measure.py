@@ -23,10 +23,13 @@ _KEY = bytes(range(32))
 _START = 1_800_000_000_000  # the Unix time of the walk
 _MOST_FIXES = 300  # that are measured part by part with the link up
 _LONGEST_INTERVAL = 10_000  # so that a long run's time stays a small integer
-_BATCH = 250  # steps between collections
+_BATCH = 250  # steps between readings of the live heap
 _FEWEST_STEPS = 1000  # from which a leak can be told
 _FUEL_A_PART = 2 * 10**9  # ten seconds or so on the fastest board
-_FUEL_TO_ENDURE = 6 * 10**10
+_FUEL_IN_ALL = 3 * 10**10  # a few seconds here; the stock firmware needs half of it
+_MOST_GARBAGE = 100_000  # between collections, since a swollen heap is slow to allocate in
+_MOST_COLLECTIONS = 2000
+_SELDOM = "position", "link"  # parts that a long run does not run at every step
 
 
 @dataclass
@@ -100,7 +103,7 @@ class _Bench:
         x, y, _ = configuration.sensing.quantise(walk.x, walk.y, None)
         path = np.column_stack([self.intervals, x, y]).ravel().tolist()
         self.board.run(f"from rig import Rig\nrig = Rig({path})")
-        self.overhead = 0
+        self.overhead = self.fuel = self.garbage = 0
         self.overhead = self._cost("nothing")[0]
         self.empty = self.board.live_bytes()
         self._load()
@@ -108,32 +111,37 @@ class _Bench:
     def walk(self) -> None:
         """Follow the track with a host at the other end, then on until the outbox overflows."""
         measures = self.measures
-        measures.fixes, measures.seconds = len(self.track), sum(self.intervals) / 1000
-        total = measures.fixes + min(self.configuration.outbox, _MOST_FIXES) + 10
+        total = len(self.track) + min(self.configuration.outbox, _MOST_FIXES) + 10
         for index, (interval, given) in enumerate(islice(self._fixes(), total)):
             self.board.run(f"rig.advance({interval}, {given!r})")
             for name, part in measures.parts.items():
                 fuel, allocated = self._cost(name)
                 part.fuel.append(fuel)
                 part.allocated.append(allocated)
-            if index < measures.fixes:
+            if index < len(self.track):
+                measures.fixes += 1
+                measures.seconds += interval / 1000
                 self._note_frame()
                 self._converse(measures.parts["link"])
-            if index % 20 == 0:
-                self.board.run("gc.collect()")
+            if self.fuel > _FUEL_IN_ALL:
+                break
         self.board.run("rig.advance(0, None)")
         measures.idle_fuel = self._cost("link")[0]
 
     def endure(self, steps: int) -> None:
         """Note the live heap as the steps go by, for as long as is worth waiting."""
-        fuel = 0
-        for done in count(_BATCH, _BATCH):
-            self.board.run(f"rig.endure({_BATCH})", _FUEL_A_PART * _BATCH)
-            fuel += self.board.fuel
-            self.measures.live[done] = live = self.board.live_bytes() - self.empty
-            overflowed = live > self.configuration.board.heap and done >= _FEWEST_STEPS
-            if done >= steps or fuel > _FUEL_TO_ENDURE or overflowed:
-                return
+        parts = [part for name, part in self.measures.parts.items() if name not in _SELDOM]
+        garbage = sum(max(part.allocated) for part in parts)
+        stride = max(n for n in (1, 5, 25, _BATCH) if n == 1 or n * garbage < _MOST_GARBAGE)
+        for done in count(stride, stride):
+            self.board.run(f"rig.endure({stride})\ngc.collect()", _FUEL_A_PART * stride)
+            self.fuel += self.board.fuel
+            is_spent = self.fuel > _FUEL_IN_ALL or done == stride * _MOST_COLLECTIONS
+            if done % _BATCH == 0 or is_spent:
+                self.measures.live[done] = live = self.board.live_bytes() - self.empty
+                overflowed = live > self.configuration.board.heap and done >= _FEWEST_STEPS
+                if done >= steps or is_spent or overflowed:
+                    return
 
     def _load(self) -> None:
         """One statement at a time, since the heap in use before a collection bounds its peak."""
@@ -183,5 +191,13 @@ class _Bench:
             link.allocated[-1] += allocated
 
     def _cost(self, part: str) -> tuple[int, int]:
+        """The fuel that a part uses, and the bytes that it allocates."""
         printed = self.board.run(f"print('\\n', rig.cost(rig.{part}))", _FUEL_A_PART)
-        return self.board.laps[0] - self.board.laps[-1] - self.overhead, int(printed.split()[-1])
+        fuel = self.board.laps[0] - self.board.laps[-1] - self.overhead
+        allocated = int(printed.split()[-1])
+        self.fuel += fuel
+        self.garbage += allocated
+        if self.garbage > _MOST_GARBAGE:
+            self.board.run("gc.collect()")
+            self.garbage = 0
+        return fuel, allocated

@@ -165,5 +165,6 @@ class Rig:
             if self.bank:
                 self.behaviours()
             self.steps += 1
-        self.link()
-        self.hardware.sent = b""
+            if self.steps % 250 == 0:
+                self.link()
+                self.hardware.sent = b""

@@ -11,6 +11,7 @@ from firmware_sim.exercises import degrade, random_exercise
 from host.errors import InputError
 from host.recording import Recording
 
+_SITE_RADIUS = 30_000
 # A receiver says much besides its position, and a board has to read past it.
 _CHATTER = (
     "GNVTG,,T,,M,0.040,N,0.075,K,A",
@@ -19,18 +20,22 @@ _CHATTER = (
 )
 
 
-def made_up_walk() -> Recording:
-    """Five minutes of GPS fixes at 1 Hz, some 2 km from the site's origin."""
+def made_up_walk(interval_ms: int = 1000) -> Recording:
+    """300 fixes with a receiver's error, some 2 km from the site's origin."""
     walk = busiest_track(degrade(random_exercise(0, seconds=300), 0, intervals=(1, 1)))
-    return replace(walk, name="a made-up walk", x=walk.x + 1500, y=walk.y - 1500)
+    t = np.arange(len(walk)) * interval_ms / 1000
+    x, y = (np.interp(t, walk.t - walk.t[0], axis) for axis in (walk.x, walk.y))
+    return replace(walk, name="a made-up walk", t=t, x=x + 1500, y=y - 1500)
 
 
 def busiest_track(recording: Recording) -> Recording:
-    """The subject with the most fixes, each once and in order."""
+    """The subject with the most fixes, each once and in order, on a site around them."""
     track = recording[recording.subject.codes == np.bincount(recording.subject.codes).argmax()]
     track = track[np.unique(track.milliseconds, return_index=True)[1]]
     if len(track) < 2:
         raise InputError(f"{recording.name}: no subject has two fixes")
+    if max(abs(track.x[0]), abs(track.y[0])) > _SITE_RADIUS:  # such as a national grid's metres
+        return replace(track, x=track.x - track.x[0], y=track.y - track.y[0])
     return track
 
 

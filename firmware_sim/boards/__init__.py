@@ -127,9 +127,9 @@ def find_board(name: str) -> Board:
 
 
 def find_link(name: str) -> Link:
-    if name not in LINKS:
+    if name.lower() not in LINKS:
         raise InputError(f"no link is named {name!r}: the links are {', '.join(LINKS)}")
-    return LINKS[name]
+    return LINKS[name.lower()]
 
 
 def recognise_board(machine: str) -> str | None:

@@ -95,7 +95,7 @@ def simulate(
         chosen = chosen.model_copy(update={"heap": heap})
     track = walks.busiest_track(read_recording(recording, reading)) if recording else None
     sensing = _model(model, track).sensing
-    walk = track or walks.made_up_walk()
+    walk = track or walks.made_up_walk(sensing.tick)
     origin = None if library else walk.origin or _ANYWHERE
     configuration = Configuration(
         chosen, sensing, origin, tolerance, heartbeat, wifi=("network", "password")

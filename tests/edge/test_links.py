@@ -43,7 +43,8 @@ def test_a_robot_reports_itself_and_the_ball_over_a_real_socket():
                 boots[number], frames, reply = wire.receive(
                     datagram, seals[number], boots.get(number), 0
                 )
-                got |= {number: frame[1:3] + frame[8:] for frame in frames}
+                for frame in frames:
+                    got[number] = frame[1:3] + frame[8:]
                 host.sendto(reply, sender)
     assert got == {1: [150, -200, 192], 2: [300, 400, -1]}
 

@@ -57,15 +57,25 @@ def test_a_slow_leak_is_named(verdict):
     assert list(verdict(source)) == ["leak"]
 
 
+def test_a_list_that_doubles_until_it_overflows_is_a_leak_first(verdict):
+    source = "log = []\ndef step(cues):\n for _ in range(32): log.append(1)"
+    assert list(verdict(source)) == ["leak", "heap"]
+
+
 def test_a_bounded_buffer_is_no_leak(verdict):
     source = "log = []\ndef step(cues):\n log.append(cues[1] / 2)\n del log[:-500]\n print(1)"
     assert verdict(source) == {}
 
 
-def test_a_slow_module_is_named(verdict):
-    broken = verdict("n = 0\ndef step(cues):\n global n\n n += 1\n if n < 9: sum(range(99999))")
+def test_a_slow_module_is_named_and_its_garbage_is_not(verdict, monkeypatch):
+    monkeypatch.setattr(measuring, "_FUEL_IN_ALL", 10**9)
+    broken = verdict("def step(cues):\n for i in range(20000): i * 0.5")
     assert list(broken) == ["time"]
     assert "your module" in broken["time"]
+
+
+def test_a_large_passing_buffer_breaks_the_heap(verdict):
+    assert list(verdict("def step(cues):\n bytearray(150000)")) == ["heap"]
 
 
 def test_a_module_that_never_returns_is_stopped(verdict, monkeypatch):

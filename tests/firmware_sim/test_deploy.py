@@ -85,37 +85,40 @@ def key_on(flash):
     return json.loads((flash / "teamcue.json").read_text())["keys"][""]
 
 
-@pytest.mark.parametrize("link", ["wifi", "serial"])
-def test_a_deployed_board_reports_to_a_real_host_across_a_reboot(
-    tmp_path, flash, start, teamcue, link
+def test_a_board_reports_to_a_real_host_on_either_link_and_across_reboots(
+    tmp_path, flash, start, teamcue
 ):
     for uart, far_end in ("uart0", "modem"), ("uart1", "receiver"):
         start("socat", f"PTY,link={uart},rawer", f"PTY,link={far_end},rawer", cwd=tmp_path)
         wait_for((tmp_path / far_end).exists)
-    serial = str(tmp_path / "modem") if link == "serial" else None
-    site = Site.create(tmp_path / "site", origin=ORIGIN, port=0, serial=serial)
-    teamcue("deploy", site.folder, "ana", "--device", tmp_path / "port", "--link", link)
-    log = tmp_path / "serve.log"
+    site = Site.create(tmp_path / "site", origin=ORIGIN, port=0, serial=str(tmp_path / "modem"))
+    log, times = tmp_path / "serve.log", []
+
+    def boot_and_walk():
+        (flash / "machine.py").write_text(MACHINE)
+        board = start("micropython", "main.py", cwd=flash)
+        for _ in range(3):
+            times.append(round(time.time() * 1000))
+            place = to_degrees(1000.0 + len(times), -2000.0, ORIGIN)
+            receiver.write(b"$GPGGA,12" + sentences(times[-1], *place))
+            wait_for(lambda: site.record.one("SELECT count(*) FROM positions") == len(times))
+        board.kill()
+
+    teamcue("deploy", site.folder, "Zoë", "--device", tmp_path / "port")
     with site, log.open("w") as output, (tmp_path / "receiver").open("wb", 0) as receiver:
         start(sys.executable, "-m", "host", "serve", site.folder, stdout=output, stderr=output)
         wait_for(lambda: "ready" in log.read_text())
-        (flash / "machine.py").write_text(MACHINE)
-        times = []
-        for _ in range(2):
-            board = start("micropython", "main.py", cwd=flash)
-            for _ in range(3):
-                times.append(round(time.time() * 1000))
-                place = to_degrees(1000.0 + len(times), -2000.0, ORIGIN)
-                receiver.write(b"$GPGGA,12" + sentences(times[-1], *place))
-                wait_for(lambda: site.record.one("SELECT count(*) FROM positions") == len(times))
-            board.kill()
+        boot_and_walk()
+        boot_and_walk()
+        deploy(site, flash, link="serial")
+        boot_and_walk()
 
     teamcue("export", site.folder, "--out", tmp_path / "out.csv")
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [round(float(row["t"]) * 1000) for row in rows] == times
     for step, row in enumerate(rows, 1):
         expected = pytest.approx(to_degrees(1000.0 + step, -2000.0, ORIGIN), abs=1e-6)
-        assert (row["subject"], (float(row["lat"]), float(row["lon"]))) == ("ana", expected)
+        assert (row["subject"], (float(row["lat"]), float(row["lon"]))) == ("Zoë", expected)
 
 
 def test_a_users_main_is_kept_unless_they_ask(site, flash):

@@ -180,6 +180,17 @@ def test_frames_too_old_to_date_are_dropped_and_counted():
     assert pair.boots[1].dropped == 1
 
 
+@pytest.mark.parametrize("days", [2, 7, 12, 13, 20])
+def test_after_days_of_outage_a_lost_statement_misdates_nothing(days):
+    pair = Pair()
+    pair.walk(1)
+    for _ in range(days * 24):
+        pair.now += 3_600_000
+        pair.device.outgoing()
+    pair.walk(2, 4000)
+    assert pair.times == [1000, days * DAY + 5000, days * DAY + 9000]
+
+
 def test_the_host_can_dead_reckon_every_silent_fix_within_the_tolerance():
     pair, rng, x, y = Pair(tolerance=20, heartbeat=10_000), random.Random(0), 0, 0
     for step in range(600):

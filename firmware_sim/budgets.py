@@ -95,7 +95,7 @@ def judge(
         "heap": peak > board.heap and f"it needs up to {peak:,} B, and has {board.heap:,} B",
         "time": slowness,
         "link": link_share > 1
-        and f"{link.name} carries too few frames for {rate:.3g} fixes a second: set a tolerance",
+        and f"{link.name} carries too few frames for fixes at {rate:.3g} Hz: set a tolerance",
     }
     broken = {budget: fault for budget, fault in faults.items() if fault}
     return Report(

@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -16,8 +18,18 @@ def kernel(function: Function) -> Function:
     Only fused multiply-adds are allowed: sums keep their order, so that a result does not
     depend on how the ticks were cut into blocks.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-    return cast(Function, numba.njit(**options)(function))  # type: ignore[call-overload]
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    compiled = numba.njit(**options)(function)  # type: ignore[call-overload]
+    compiled._cache = _QuickCache(function)
+    return cast(Function, compiled)
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without first importing Numba's compiler, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 class _Announcer(event.Listener):
@@ -34,4 +46,4 @@ class _Announcer(event.Listener):
         pass
 
 
-event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]
+event.register("numba:compile", _Announcer())

@@ -47,7 +47,9 @@ class Recording:
         def pick(column: Coded) -> Coded:
             return Coded(column.codes[rows], column.names)
 
-        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
         labels = {name: pick(column) for name, column in self.labels.items()}
         return replace(self, subject=pick(self.subject), labels=labels, **arrays)
 

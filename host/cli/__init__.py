@@ -1,6 +1,9 @@
 """The `teamcue` command. Its modules import what is heavy inside each command, for a quick help."""
 
+import atexit
+import gc
 import logging
+import os
 import sys
 
 import typer
@@ -20,6 +23,10 @@ for commands in (demo, recognition, behaviours, files, site, devices):
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are too small to share out
+    # Libraries make many lasting objects; looking them over for garbage is a sixth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("host").setLevel(logging.INFO)
     try:

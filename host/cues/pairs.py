@@ -9,7 +9,7 @@ import numpy as np
 from host.arrays import Singles
 from host.cues.scene import DRIFTS, Cues, Scene
 from host.cues.subjects import mean, named, rank
-from host.cues.vectors import TINY, cross, dot, length, polar
+from host.cues.vectors import cross, dot, length, polar, ratio
 
 
 def pair_cues(scene: Scene, traits: Cues, stretch: float = 1.0) -> Cues:
@@ -32,9 +32,7 @@ def pair_cues(scene: Scene, traits: Cues, stretch: float = 1.0) -> Cues:
         "facing alike": dot(*facing),
         "face to face": dot(facing[0] - facing[1], line),
         **_spread("rank", *ranks),
-        **_spread(
-            "share of nearest", nearest[0] / (distance + TINY), nearest[1] / (distance + TINY)
-        ),
+        **_spread("share of nearest", ratio(nearest[0], distance), ratio(nearest[1], distance)),
         **_spread("following", dot(ahead[0], line), -dot(ahead[1], line)),
         **named("velocity", _likeness(*both(scene.velocity), line)),
         **named("acceleration", _likeness(*both(scene.acceleration), line)),
@@ -109,6 +107,6 @@ def _likeness(one: Singles, other: Singles, line: Singles) -> Cues:
     return {
         "difference": length(change),
         "parting": dot(change, line),
-        "ratio": np.minimum(size, other_size) / (np.maximum(size, other_size) + TINY),
-        "same direction": dot(one, other) / (size * other_size + TINY),
+        "ratio": ratio(np.minimum(size, other_size), np.maximum(size, other_size)),
+        "same direction": ratio(dot(one, other), size * other_size),
     }

@@ -93,7 +93,7 @@ class Observer:
     def observe(self, everything: Poses, pair_up: bool = True) -> Scene:
         poses = everything[self.is_subject(everything)]
         tick, squad = poses.time // self.tick, self.squad[poses.subject]
-        moment = np.cumsum(np.diff(tick, prepend=tick[:1]) > 0)
+        moment = np.cumsum(np.diff(tick, prepend=tick[:1]) > 0, dtype=np.int64)
         group = np.unique(moment * len(self.points) + squad, return_inverse=True)[1]
         velocity = np.array([poses.vx, poses.vy], np.float32)
         trailed = self.motion.step(velocity, poses.subject, tick).values.T.copy()
@@ -120,7 +120,7 @@ class Observer:
             },
             objects={name: self._object(name, everything, poses.time) for name in self.objects},
             pairs=self.neighbours.pairs(
-                *(column[paired] for column in (poses.subject, tick, group, poses.x, poses.y))
+                poses.subject[paired], tick[paired], group[paired], poses.x[paired], poses.y[paired]
             ),
             past=Past(self.latest, poses.subject, tick),
         )

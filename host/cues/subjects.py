@@ -66,7 +66,7 @@ def rank(values: Singles, group: Ints) -> Singles:
     keys = (group << 32) + np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)  # in the floats' order
     sizes = np.bincount(group)
     lower = np.searchsorted(np.sort(keys), keys) - (np.cumsum(sizes) - sizes)[group]
-    return (lower / sizes[group]).astype(np.float32)
+    return np.asarray(lower / sizes[group], np.float32)
 
 
 def _site_size(scene: Scene) -> Singles:
@@ -74,7 +74,8 @@ def _site_size(scene: Scene) -> Singles:
     if len(scene.places) < 2:
         return np.ones(len(scene), np.float32)
     first, *others = (place.position for place in scene.places.values())
-    return np.max([length((other - first).astype(np.float32)) for other in others], axis=0) + TINY
+    spans = [length((other - first).astype(np.float32)) for other in others]
+    return np.asarray(np.max(spans, axis=0) + TINY)
 
 
 def _bearing_cues(scene: Scene, name: str, thing: Thing, size: Singles) -> Cues:

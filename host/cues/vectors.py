@@ -21,7 +21,12 @@ def length(a: Singles) -> Singles:
     return np.sqrt(dot(a, a))
 
 
+def ratio(a: Singles, size: Singles) -> Singles:
+    """A quotient that is finite where a size is zero."""
+    return a / (size + TINY)
+
+
 def polar(a: Singles) -> tuple[Singles, Singles]:
     """The length, and the direction: a unit vector, or zero for a zero vector."""
     size = length(a)
-    return size, a / (size + TINY)
+    return size, ratio(a, size)

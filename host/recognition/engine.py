@@ -1,6 +1,7 @@
 """Fixes or frames go in; labelled ticks and events come out. It has no clock, socket or file."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -112,7 +113,7 @@ class Engine:
         starts = run_starts(poses.time)
         cuts = starts[run_starts(starts[:-1] // _BLOCK)]
         stretch = self.model.spacing / (self.options.spacing or self.model.spacing)
-        for begin, end in zip(cuts[:-1], cuts[1:], strict=True):
+        for begin, end in pairwise(cuts):
             scene = self.observer.observe(poses[begin:end], pair_up="team" in self.runs)
             evidence = Evidence(scene, self.model.custom, stretch)
             for stage, run in self.runs.items():

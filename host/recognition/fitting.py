@@ -24,7 +24,9 @@ from host.recognition.smoothing import fit_smoothing
 from host.recognition.steadying import fit_steadiness
 
 _FOLDS = 2
-_STRETCHES = 8
+# The fold of each stretch of time. It reads the same backwards, so that a recording and its
+# reversal share their folds.
+_STRETCHES = np.array([0, 1, 0, 1, 0, 1, 1, 0, 1, 0, 1, 0])
 _ROWS_FOR_TREES = 5000
 _HEAD_L2 = 0.3
 _HEAD_ROWS = 300_000
@@ -78,8 +80,7 @@ def fit_classifier(
 ) -> tuple[Classifier, Floats]:
     """A classifier, and its live probabilities for the lesson's rows as if they were new."""
     known = lesson.labels >= 0
-    # Rows of one episode are nearly copies, so it is episodes that say how much can be learned.
-    recipe = replace(recipe, sparsity=recipe.sparsity / np.sqrt(_episodes(lesson) + 30))
+    recipe = suited(recipe, lesson)
 
     def fit_scorers(rows: Flags, seed: int) -> list[Network | Forest]:
         examples = lesson.values, lesson.labels, np.flatnonzero(rows if rows.any() else known)
@@ -91,10 +92,10 @@ def fit_classifier(
         return [network]
 
     def opinion(scorers: Sequence[Network | Forest], values: Singles) -> Floats:
-        return np.mean([scorer.scores(values) for scorer in scorers], axis=0) @ centring
+        return np.asarray(np.mean([one.scores(values) for one in scorers], axis=0) @ centring)
 
     centring = np.eye(label_count) - 1 / label_count
-    fold = np.maximum(np.cumsum(known) - 1, 0) * _STRETCHES // known.sum() % _FOLDS
+    fold = _STRETCHES[np.maximum(np.cumsum(known) - 1, 0) * len(_STRETCHES) // known.sum()]
     unseen, importance = np.empty((len(known), label_count)), np.zeros(len(lesson.inputs.cues))
     for index in range(_FOLDS):
         scorers = fit_scorers(known & (fold != index), index + 1)
@@ -129,13 +130,14 @@ def fit_classifier(
     return classifier, beliefs
 
 
-def _episodes(lesson: Lesson) -> int:
-    """How many unbroken runs there are of labels other than the commonest."""
+def suited(recipe: Recipe, lesson: Lesson) -> Recipe:
+    """Rows of one episode are nearly copies, so it is episodes that say how much can be learned."""
     order = np.argsort(lesson.slots, kind="stable")
     labels = lesson.labels[order]
     starts = lesson.fresh[order] | (np.diff(labels, prepend=-1) != 0)
     commonest = np.bincount(labels[labels >= 0]).argmax()
-    return int(np.count_nonzero(starts & (labels >= 0) & (labels != commonest)))
+    episodes = np.count_nonzero(starts & (labels >= 0) & (labels != commonest))
+    return replace(recipe, sparsity=recipe.sparsity / float(episodes + 30) ** 0.5)
 
 
 def _pieces(lesson: Lesson, most: int) -> tuple[Ints, Ints]:
@@ -163,4 +165,4 @@ def _importance(opinion: Callable[[Singles], Floats], lesson: Lesson, rows: Ints
         scores = opinion(shuffled)
         return float((np.logaddexp.reduce(scores, axis=1) - scores[cells]).mean())
 
-    return np.array([loss(cue) for cue in range(count)]) - loss(None)
+    return np.subtract([loss(cue) for cue in range(count)], loss(None))

@@ -138,9 +138,8 @@ def _name(
                 if index == distinct:
                     olds[index], votes[index], distinct = old, 0, distinct + 1
                 votes[index] += 1
-                if best < 0 or votes[index] > votes[best]:
-                    best = index
-                elif votes[index] == votes[best] and old < olds[best]:
+                lead = votes[index] - votes[best]
+                if best < 0 or lead > 0 or (lead == 0 and old < olds[best]):
                     best = index
             if best >= 0:
                 place = olds[best] % places

@@ -78,7 +78,7 @@ def fit_network(
         examples -= centre
         examples *= masks[shift : shift + _BATCH]
         _backpropagate(network, examples, labels[batch], slopes)
-        slopes.weights[0][:] += float(recipe.sparsity) * np.sign(network.weights[0])
+        slopes.weights[0][:] += recipe.sparsity * np.sign(network.weights[0])
         gradient += np.float32(1e-12)  # keeps the moments of dead units out of subnormal numbers
         first += 0.1 * (gradient - first)
         second += 0.01 * (gradient * gradient - second)

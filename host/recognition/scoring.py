@@ -92,7 +92,7 @@ def pair_f1(actual: Ints, claimed: Ints) -> float:
 
 def _recode(guess: Coded, truth: Coded) -> Ints:
     index = {name: code for code, name in enumerate(truth.names)}
-    return np.array([index.get(name, len(index)) for name in (*guess.names, None)])[guess.codes]
+    return np.array([index.get(name, len(index)) for name in (*guess.names, "")])[guess.codes]
 
 
 def _joint(*columns: Ints) -> Ints:
@@ -139,7 +139,7 @@ def _size_matched_f1(squad: Ints, alphabetical: Ints, actual: Ints, claimed: Int
         overall = _joint(squad, -_size(teams), first[teams])
         lowest = np.full(squad.max() + 1, overall.max())
         np.minimum.at(lowest, squad, overall)
-        return squad * len(squad) + overall - lowest[squad]
+        return np.asarray(squad * len(squad) + overall - lowest[squad])
 
     true_place, place = places(actual), places(claimed)
     matches = len(np.intersect1d(true_place, place))

@@ -41,7 +41,7 @@ def fit_smoothing(live: Floats, fresh: Flags, labels: Ints) -> Smoothing:
     from scipy.optimize import minimize
 
     count, known = live.shape[1], np.flatnonzero(labels >= 0)
-    shares = np.bincount(labels[known], minlength=count) + 0.5
+    shares = np.bincount(labels[known], minlength=count).astype(np.float64) + 0.5
     shares /= shares.sum()
     steps = known[~fresh[known] & (labels[known - 1] >= 0)]
     moves = np.tile(shares, (count, 1))

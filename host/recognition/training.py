@@ -1,12 +1,14 @@
 """From labelled recordings to a model, stage by stage, on the cues that the engine computes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from host.arrays import Floats, Ints
+from host.behaviours.cues import learn_habits
 from host.cues.places import shared_roles
 from host.cues.scene import Observer, Scene
 from host.cues.sensing import Sensing
@@ -18,12 +20,14 @@ from host.recognition.fitting import Examples, Lesson, fit_classifier
 from host.recognition.model import Model, Stage
 from host.recognition.recipes import RECIPES
 from host.recognition.runs import enrol_all, require_objects
+from host.recognition.selection import select
 from host.recognition.stages import COLUMN_OF, CustomCues, Evidence, stages_for
 from host.recognition.teammates import fit_teammates
 from host.recording import LABEL_COLUMNS, Landmarks, Recording
 from host.ticks import Poses, Roster
 
 MOST_LABELS = 64
+_SCANT = 50_000  # rows
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,15 @@ def train(
     advance: Callable[[float], None] = lambda _: None,
 ) -> Model:
     """Learn each label column that has labels. `advance` is told each share of the work done."""
+    if method not in ("pairs", "teammates"):
+        raise InputError(f"the method must be pairs or teammates, not '{method}'")
     landmarks = landmarks or [{}] * len(recordings)
     sensing = sensing or Sensing.learn(recordings)
     names = label_names(recordings, objects)
+    if set(names) == {"team"} and len(recordings) == 1 and len(recordings[0]) < _SCANT:
+        # A team is still a team when time runs backwards, which doubles a scant lesson.
+        recordings = [recordings[0], replace(recordings[0], t=-recordings[0].t)]
+        landmarks = [landmarks[0]] * 2
     sites = [
         (marks, _squads(one, objects)) for marks, one in zip(landmarks, recordings, strict=True)
     ]
@@ -60,24 +70,8 @@ def train(
         for recording, marks in zip(recordings, landmarks, strict=True)
     ]
 
-    behaviours = None
-    if "behaviour" in names:
-        from host.behaviours.cues import learn_habits
-
-        behaviours = {"habits": learn_habits([study.evidence.scene for study in studies])}
-
-    stages: dict[str, Stage] = {}
-    order = stages_for(list(names))
-    for stage in order:
-        lesson = _lesson(stage, studies, names.get("activity", ()), behaviours)
-        count = 2 if stage == "team" else len(names[COLUMN_OF[stage]])
-        stages[stage] = _fit(
-            stage, lesson, count, studies, method, lambda x: advance(x / len(order))
-        )
-        if stage == "behaviour" and behaviours:
-            from host.behaviours.learning import fit_behaviours
-
-            behaviours |= fit_behaviours(lesson, names[stage], sensing.tick)
+    with threadpool_limits(1):  # the matrices are small, so threads only wait for each other
+        stages, behaviours = _fit_stages(studies, names, sensing.tick, method, advance)
     labels = {column: known for column, known in names.items() if column != "team"}
     return Model(
         sensing,
@@ -150,6 +144,32 @@ def study_of(
     return Study(poses, observer.roster, landmarks, Evidence(scene, custom), truth)
 
 
+def _fit_stages(
+    studies: Sequence[Study],
+    names: dict[str, tuple[str, ...]],
+    tick: int,
+    method: str,
+    advance: Callable[[float], None],
+) -> tuple[dict[str, Stage], dict[str, Any] | None]:
+    """The stages, and what is learned of behaviours besides."""
+    behaviours = None
+    if "behaviour" in names:
+        behaviours = {"habits": learn_habits([study.evidence.scene for study in studies])}
+    stages, order = {}, stages_for(list(names))
+    for stage in order:
+        lesson = _lesson(stage, studies, names.get("activity", ()), behaviours)
+        count = 2 if stage == "team" else len(names[COLUMN_OF[stage]])
+        stages[stage] = _fit(
+            stage, lesson, count, studies, method, lambda x: advance(x / len(order))
+        )
+        if stage == "behaviour" and behaviours:
+            from host.behaviours.learning import fit_behaviours
+
+            behaviours |= fit_behaviours(lesson, names[stage], tick)
+        del lesson  # before the next is built
+    return stages, behaviours
+
+
 def _lesson(
     stage: str,
     studies: Sequence[Study],
@@ -166,6 +186,8 @@ def _lesson(
     if all((part.labels < 0).all() for part in examples):
         cause = "no two labelled subjects of a squad meet" if stage == "team" else "too few labels"
         raise InputError(f"the {COLUMN_OF[stage]} column cannot be learned: {cause}")
+    if stage == "team" and not activities:
+        return select(examples, RECIPES[stage])
     return Lesson.of(examples, RECIPES[stage].horizons)
 
 

@@ -1,0 +1,179 @@
+"""The figures of docs/accuracy.md, each beside its trivial baseline.
+
+python -m benchmarks.accuracy ../shared/data [arena] [pedestrians] [caviar] [gps]
+"""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import table
+from firmware_sim.exercises import Style, degrade, random_exercise
+from host.evaluation.folds import stretches, trivial
+from host.evaluation.report import mean_scores
+from host.formats import read_landmarks, read_recording
+from host.recognition.model import load
+from host.recognition.options import Options
+from host.recognition.runs import recognise
+from host.recognition.scoring import f1_by_label, score, side_by_side
+from host.recognition.training import train
+from host.recording import Coded, Recording
+
+MODES = {"live": Options(), "hindsight": Options(lag=math.inf)}
+SCENES = ("eth", "hotel", "zara01", "zara02", "students003")
+MATCHES = (
+    (("hydronex-1", "hydronex-2"), "hydronex-3"),
+    (("ps37ctf2-1", "ps37ctf2-2"), "ps37ctf2-3"),
+    (("hydronex-1", "ps37ctf2-1"), "ps9ctf-1"),
+)
+# Parties larger, quicker, closer together and more wayward than those that `field` learned from.
+UNLIKE = Style(
+    sizes=(3, 12),
+    travel_speed=(1.6, 2.6),
+    sweep_speed=(0.8, 1.5),
+    winding=(25, 40),
+    wobble=(2.5, 4),
+    room=(40, 90),
+)
+
+
+def read(path: Path) -> Recording:
+    return read_recording(path.with_name(f"{path.name}.csv.gz"), labels=True)
+
+
+def cells(figures: dict[str, float], *names: str) -> list[str]:
+    return [f"{figures[name]:.3f}" for name in names]
+
+
+def flicker(figures: dict[str, float], column: str) -> str:
+    changes, true = (figures[f"{column}_{kind}changes_a_minute"] for kind in ("", "true_"))
+    return f"{changes / true:.2f}x"
+
+
+def arena(data: Path) -> None:
+    folder, rows = data / "openarena", []
+    main = "pair_f1", "activity_accuracy", "activity_macro_f1"
+    for lessons, test in MATCHES:
+        *places, test_places = (
+            read_landmarks(folder / f"{name.split('-')[0]}.landmarks.json", None)
+            for name in (*lessons, test)
+        )
+        model = train([read(folder / name) for name in lessons], places, ["flag"])
+        for mode, options in MODES.items():
+            labelling = recognise(read(folder / test), model, test_places, options)[0]
+            got = score(labelling)
+            errors = cells(got, "team_calibration_error", "activity_calibration_error")
+            changes = flicker(got, "team"), flicker(got, "activity")
+            rows.append([test, mode, *cells(got, *main), "; ".join(errors), "; ".join(changes)])
+        baselines = trivial(labelling.recording, model)
+        got = score(baselines["whole squad"]) | score(baselines["commonest label"])
+        rows.append([test, "whole squad, commonest activity", *cells(got, *main), "", ""])
+    header = ["Test", "Method", "Pair F1", "Accuracy", "Macro F1", "Calibration error", "Changes"]
+    table("OpenArena", header, rows)
+
+
+def pedestrians(data: Path) -> None:
+    scenes = [read(data / "pedestrians" / name) for name in SCENES]
+    results: dict[tuple[str, str], list[dict[str, float]]] = {}
+    for scene in scenes:
+        first, second = stretches(scene, 2)
+        across = train([other for other in scenes if other is not scene])
+        protocols = {
+            "the other half": [(first, train([second])), (second, train([first]))],
+            "the other four scenes": [(scene, across)],
+        }
+        for protocol, tests in protocols.items():
+            for mode, options in MODES.items():
+                parts = [recognise(part, model, options=options)[0] for part, model in tests]
+                ticks = [len(np.unique(part.t)) for part, _ in tests]
+                scores = [score(part) for part in parts]
+                means = {k: np.average([s[k] for s in scores], weights=ticks) for k in scores[0]}
+                results.setdefault((protocol, mode), []).append(means)
+        alone = score(trivial(scene, across)["everyone alone"])
+        results.setdefault(("nothing", "everyone alone"), []).append(alone)
+    means = "group_mitre_f1", "pair_f1", "team_calibration_error", "team_changes_a_minute"
+    rows = [
+        [
+            *key,
+            *(f"{figures['group_mitre_f1']:.3f}" for figures in each),
+            *(f"{np.mean([figures[name] for figures in each]):.3f}" for name in means),
+        ]
+        for key, each in results.items()
+    ]
+    header = ["Mean", "Pair F1", "Calibration error", "Changes a minute"]
+    table("Pedestrians", ["Trained on", "Method", *SCENES, *header], rows)
+
+
+def caviar(data: Path, folds: int = 10) -> None:
+    paths = sorted((data / "caviar").glob("*.csv.gz"))
+    once = [path for path in paths if "labelling" not in path.name or "labelling1" in path.name]
+    clips = [read_recording(path, labels=True) for path in once]
+    parts: dict[str, list] = {"live": [], "hindsight": [], "commonest activity": []}
+    for fold in range(folds):
+        model = train([clip for index, clip in enumerate(clips) if index % folds != fold])
+        for clip in clips[fold::folds]:
+            for mode, options in MODES.items():
+                parts[mode].append(recognise(clip, model, options=options)[0])
+            parts["commonest activity"].append(trivial(clip, model)["commonest label"])
+    rows = []
+    for method, labellings in parts.items():
+        truth = pooled([part.recording.labels["activity"] for part in labellings])
+        f1 = f1_by_label(truth, pooled([part.labels["activity"] for part in labellings]))
+        got = mean_scores(labellings)
+        rest = *cells(got, "activity_accuracy"), flicker(got, "activity")
+        rows.append([method, *cells(f1, "moving", "meeting"), *rest])
+    table("CAVIAR", ["Method", "F1 of moving", "F1 of meeting", "Accuracy", "Changes"], rows)
+
+
+def pooled(columns: Sequence[Coded]) -> Coded:
+    names, codes = np.unique(np.concatenate([c.text() for c in columns]), return_inverse=True)
+    return Coded(codes, tuple(names))
+
+
+def gps(data: Path) -> None:
+    """The shipped `field` model. Teams are scored among the fixes of each five seconds."""
+    model = load("field")
+
+    def teams_only(recording: Recording) -> Recording:
+        return replace(recording, labels={"team": recording.labels["team"]})
+
+    sets = {
+        "exercises like its own": [random_exercise(seed) for seed in range(100, 106)],
+        "unlike exercises": [random_exercise(seed, 1200, 30, UNLIKE) for seed in range(100, 106)],
+        "eth pedestrians": [read(data / "pedestrians" / "eth")],
+        "hydronex-3 bots": [teams_only(read(data / "openarena" / "hydronex-3"))],
+    }
+    sensors = [(error, (1, 10)) for error in (0, 1, 3, 6, 10)] + [(3, (1, 1)), (3, (10, 10))]
+    rows = []
+    for name, recordings in sets.items():
+        figures = []
+        for error, intervals in sensors:
+            noisy = [degrade(one, seed, error, intervals) for seed, one in enumerate(recordings)]
+            things = [thing for thing in ("flag",) if thing in noisy[0].subject.names]
+            parts = [side_by_side(recognise(one, model, objects=things)[0], 5000) for one in noisy]
+            figures.append(mean_scores(parts))
+            if (error, intervals) == (3, (1, 10)):
+                plain = [trivial(part.recording, model) for part in parts]
+        shown = {"pair_f1": "whole squad", "activity_accuracy": "commonest label"}
+        for figure, baseline in shown.items():
+            if figure in figures[0]:
+                scores = [*figures, mean_scores([one[baseline] for one in plain])]
+                rows.append([name, figure, *(cells(one, figure)[0] for one in scores)])
+    header = [f"{error} m, {low}-{high} s" for error, (low, high) in sensors]
+    table("GPS", ["Data", "Figure", *header, "Baseline"], rows)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (arena, pedestrians, caviar, gps)}
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
+        sys.exit(__doc__)
+    for name in sys.argv[2:] or parts:
+        parts[name](Path(sys.argv[1]))
+
+
+if __name__ == "__main__":
+    main()

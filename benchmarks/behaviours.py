@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +73,7 @@ def _joined(runs: list[np.ndarray]) -> tuple[np.ndarray, list[int]]:
 
 def each_tick(poses: Poses) -> Iterator[tuple[Poses, int]]:
     starts = run_starts(poses.time)
-    for begin, end in zip(starts[:-1], starts[1:], strict=True):
+    for begin, end in pairwise(starts):
         yield poses[begin:end], int(poses.time[begin])
 
 
@@ -83,7 +84,7 @@ def main(folder: Path = Path("../shared/data/soccer")) -> None:
     poses, roster = Poses.join([block for block, _ in playback.blocks()]), playback.roster
 
     narrator = playback.narrator()
-    seen = playback.narrator().sources[0].sight(np.unique(poses.time), poses, roster)
+    seen = playback.narrator().source.sight(np.unique(poses.time), poses, roster)
     peers = [Peer(*pair) for pair in zip(narrator.banks, seen, strict=True)]
     for count, (tick, time) in enumerate(each_tick(poses)):
         narrator.watch(tick, roster, time)

@@ -154,7 +154,7 @@ def main(folder: Path = Path("../shared/data/soccer"), train: str = "12", test: 
         counts = [match.tally(name, detections(method, name)) for name in FOUR]
         hits, claimed, actual = sum(counts)
         each = (" / ".join(map(str, count)) for count in counts)
-        rows.append((method, *each, f"{hits / claimed:.2f}", f"{hits / actual:.2f}"))
+        rows.append((method, *each, f"{hits / claimed:.3f}", f"{hits / actual:.3f}"))
     table("Events: matched / told / true", ("Method", *FOUR, "Precision", "Recall"), rows)
 
     header = "Starts", "Forecast", "Completed", "Calibration error", "Brier", "Brier, constant"

@@ -100,7 +100,7 @@ class _Chase:
         scene, distance = self.scene, self.distance
         lead = _lead(distance, scene.group)
         closing = dot(scene.drifts[0], self.towards)
-        arrival: Singles = distance / np.maximum(closing, np.float32(self.top / 50))
+        arrival = (distance / np.maximum(closing, self.top / 50)).astype(np.float32)
         nearest_closes = least(np.where(lead <= 0, closing, _FAR), scene.group)
         return {
             "lead": lead,

@@ -43,19 +43,21 @@ def fit_behaviours(lesson: Lesson, names: Sequence[str], tick: int) -> dict[str,
     lengths = np.diff(starts, append=len(labels))
 
     stages = max(round(SHORTEST / tick), 2)
-    transitions, shares = [], []
+    transitions, weights = [], []
     for label, name in enumerate(names):
         episodes = lengths[labels[starts] == label]
         transition, unused = fit_chain(episodes, len(known), stages)
         if unused:
             log.warning("No '%s' lasted long enough to use the states %s.", name, ", ".join(unused))
         transitions.append(transition)
-        shares.append((episodes.sum() + 0.5) / (len(known) + 1))
+        # Without the first factor, a behaviour that seldom ends would talk over a real break.
+        share = (episodes.sum() + 0.5) / (len(known) + 1)
+        weights.append(transition[stages, stages + 1] * stages / share**_RARITY)
     return {
         "inputs": lesson.inputs,
         "forest": fit_forest(lesson.values, lesson.labels, known, len(names), seed=1),
         "transitions": np.array(transitions),
-        "shares": np.array(shares),
+        "weights": np.array(weights),
     }
 
 
@@ -90,9 +92,8 @@ class Fitted:
 
     kept = ("observer",)
 
-    def __init__(self, model: "Model", landmarks: Landmarks) -> None:
-        assert model.behaviours is not None
-        self.learned, self.custom = model.behaviours, model.custom
+    def __init__(self, model: "Model", learned: dict[str, Any], landmarks: Landmarks) -> None:
+        self.learned, self.custom = learned, model.custom
         self.observer = Observer(model.sensing.tick, model.roles, model.objects, landmarks)
         self.tables = [
             _table(name, transition, model.sensing.tick / 1000)
@@ -114,7 +115,7 @@ class Fitted:
         belief = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64).T
         belief /= belief.sum(axis=0)
         odds = ((belief + 1e-4) / (1 - belief + 1e-4)) ** _SHARPNESS
-        odds /= self.learned["shares"][:, None] ** _RARITY
+        odds *= self.learned["weights"][:, None]
         nobody = np.full(len(time), NOBODY)
         return [
             Sightings(time, subject, nobody, np.where(table["doing"], row, 1.0))

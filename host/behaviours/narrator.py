@@ -9,6 +9,7 @@ from host.behaviours.definitions import BLANK, Definitions
 from host.behaviours.lanes import NOBODY, Change, Lanes
 from host.behaviours.learning import Fitted
 from host.behaviours.observations import Written
+from host.errors import InputError
 from host.recording import Landmarks
 from host.ticks import Event, Poses, Roster
 
@@ -21,12 +22,12 @@ _VERBS = {"started": "starts", "completed": "completes", "abandoned": "abandons"
 
 
 class Narrator:
-    """Tells the behaviours of a file, those that a model learned, or both.
+    """Tells the behaviours of a file, or else those that a model learned.
 
     Events depend on the ticks alone, and not on how they are cut into blocks.
     """
 
-    kept = ("first", "latest", "sources", "banks")
+    kept = ("first", "latest", "source", "banks")
 
     def __init__(
         self,
@@ -38,13 +39,14 @@ class Narrator:
         self.tick = tick_ms
         self.first: int | None = None  # the time of tick number 0
         self.latest: int | None = None  # of the last tick taken, unless nobody was there
-        self.sources: list[Written | Fitted] = []
+        self.source: Written | Fitted
         if definitions:
-            self.sources.append(Written(definitions, tick_ms / 1000, landmarks or {}))
-        if model and model.behaviours:
-            self.sources.append(Fitted(model, landmarks or {}))
-        self.banks = [Lanes(table) for source in self.sources for table in source.tables]
-        self._source_of = [source for source in self.sources for _ in source.tables]
+            self.source = Written(definitions, tick_ms / 1000, landmarks or {})
+        elif model and model.behaviours:
+            self.source = Fitted(model, model.behaviours, landmarks or {})
+        else:
+            raise InputError("the model has learned no behaviours: give --behaviours FILE")
+        self.banks = [Lanes(table) for table in self.source.tables]
 
     def watch(self, ticks: Poses, roster: Roster, until: int) -> list[Event]:
         times = self._times(ticks.time, until)
@@ -61,8 +63,8 @@ class Narrator:
     def forecasts(self, roster: Roster) -> list[dict[str, Any]]:
         """Each execution in progress, with its chance of completing and the seconds until then."""
         return [
-            self._event(index, change, roster).details
-            for index, bank in enumerate(self.banks)
+            self._event(bank, change, roster).details
+            for bank in self.banks
             for change in bank.in_progress(self.latest or 0)
         ]
 
@@ -80,17 +82,17 @@ class Narrator:
 
     def _stretch(self, times: Ints, poses: Poses, roster: Roster) -> list[Event]:
         counts = (times - (self.first or 0)) // self.tick
-        seen = [part for source in self.sources for part in source.sight(times, poses, roster)]
+        seen = self.source.sight(times, poses, roster)
         return [
-            self._event(index, change, roster)
-            for index, bank in enumerate(self.banks)
-            for change in bank.run(times, counts, seen[index])
+            self._event(bank, change, roster)
+            for bank, sightings in zip(self.banks, seen, strict=True)
+            for change in bank.run(times, counts, sightings)
         ]
 
-    def _event(self, index: int, change: Change, roster: Roster) -> Event:
-        table, subject = self.banks[index].table, roster.names[change.subject]
+    def _event(self, bank: Lanes, change: Change, roster: Roster) -> Event:
+        table, subject = bank.table, roster.names[change.subject]
         squad = roster.squads[change.subject]
-        sentence, place = self._source_of[index].describe(table, change.kind, squad)
+        sentence, place = self.source.describe(table, change.kind, squad)
         details: dict[str, Any] = {"subject": subject, "behaviour": table["name"], **place}
         if change.other != NOBODY:
             details["object"] = roster.names[change.other]

@@ -47,14 +47,11 @@ class Playback:
         things = [*map(tidy, objects)]
         if model is not None:
             model = model if isinstance(model, Model) else load(model)
-            if not (model.behaviours or behaviours):
-                raise InputError("the model has learned no behaviours: give --behaviours FILE")
             things += model.objects
         require_objects(recording, things)
         definitions = None
         if behaviours or not model:
-            definitions, suited = suit(behaviours, recording, places, things, field)
-            places = places if model and model.roles else suited
+            definitions, places = suit(behaviours, recording, places, things, field)
         roster = Roster()
         enrol_all(recording, roster.enrol, things)
         sensing = model.sensing if model else Sensing.learn([recording])

@@ -93,7 +93,9 @@ def draw(playback: Playback, events: Sequence[Event], path: Path) -> None:
 
 def _tracks(axes: Any, playback: Playback, event: Event, traced: Trace) -> None:
     recording = playback.recording
-    for name in filter(None, (event.details["subject"], event.details.get("object"))):
+    learned = playback.model.objects if playback.model else ()
+    others = [event.details["object"]] if "object" in event.details else learned
+    for name in (event.details["subject"], *others):
         rows = recording.subject.codes == recording.subject.names.index(name)
         track = recording[rows & (recording.t >= traced.t[0]) & (recording.t <= traced.t[-1])]
         track = track[np.argsort(track.t)]
@@ -103,6 +105,7 @@ def _tracks(axes: Any, playback: Playback, event: Event, traced: Trace) -> None:
             axes.plot(*then, "o", color=line.get_color())
     axes.set(title="Tracks, with dots at the event", xlabel="x (m)", ylabel="y (m)")
     axes.set_aspect("equal", "datalim")
+    axes.locator_params("x", nbins=4)
     axes.legend()
 
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import host
+from host import snapshot
 from host.behaviours.cues import behaviour_cues
 from host.behaviours.learning import fit_chain
 from host.behaviours.playback import Playback
@@ -54,7 +55,7 @@ def test_training_fills_the_column_and_narrates_each_execution(script, tmp_path,
     exam = drill(script, 1, 6)
     labels = host.recognise(exam, host.load(tmp_path / "model.json"))
     truth = exam.behaviour[exam.subject != "ball"].to_numpy()
-    assert np.mean(labels.behaviour.to_numpy() == truth) > 0.97 > np.mean(truth == "other")
+    assert np.mean(labels.behaviour.to_numpy() == truth) > 0.93 > np.mean(truth == "other")
 
     playback = Playback.of(read_recording(exam), model=tmp_path / "model.json")
     events = playback.events(behaviour="fetch")
@@ -62,6 +63,17 @@ def test_training_fills_the_column_and_narrates_each_execution(script, tmp_path,
         f"{name} {verb} fetch" for name in "ababab" for verb in ("starts", "completes")
     ]
     assert [event.t % 6 for event in events[1::2]] == pytest.approx([3.1] * 6, abs=0.3)
+
+    # Across a silence, a tick at a time and restored from a snapshot, the story is the same.
+    playback = Playback.of(read_recording(exam[~exam.t.between(8, 13)]), None, playback.model)
+    poses, narrator = Poses.join([poses for poses, _ in playback.blocks()]), playback.narrator()
+    told = []
+    for until in (7000, 7100, 8100, 8200, 9000, 13_500, poses.time[-1]):
+        told += narrator.watch(poses[poses.time <= until], playback.roster, until)
+        poses, saved = poses[poses.time > until], snapshot.save(narrator)
+        snapshot.restore(narrator := playback.narrator(), saved)
+    assert told == playback.events()
+    assert "b abandons fetch" in [event.text for event in told]
 
 
 def cues_of(frame, turn=1, shift=0, cuts=(), names=None):

@@ -16,7 +16,7 @@ from http.client import HTTPConnection
 import msgpack
 import numpy as np
 
-from benchmarks.hosting import megabytes, served
+from benchmarks.hosting import await_labels, megabytes, served
 from benchmarks.timing import table
 from edge import cues
 from edge.reporter import Reporter, Settings
@@ -127,6 +127,18 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
     yield "Disk for a position: record, labels", ", ".join(f"{b / stored:.0f} B" for b in disk)
 
 
+def endurance(devices: int, seconds: int) -> Iterator[tuple[str, str]]:
+    with crowd_of(devices) as crowd:
+        with served(crowd.site) as process:
+            yield from hold(crowd, seconds, process.pid)
+        killed, last = time.monotonic(), crowd.site.record.one("SELECT max(time) FROM positions")
+        with served(crowd.site):
+            ready = time.monotonic() - killed
+            await_labels(crowd.site, last)
+            caught_up = time.monotonic() - killed
+        yield "After kill -9: ready, labels caught up", f"{ready:.1f} s, {caught_up:.1f} s"
+
+
 def sealed_rounds(crowd: Crowd, batch: int = 1) -> list[bytes]:
     """Datagrams of so many frames, which each device made 10 ms apart."""
     datagrams = []
@@ -202,9 +214,8 @@ def main(devices: int = 10_000, seconds: int = 300) -> None:
     columns = ["Frames in a datagram", "Bare loop", "Host", "Ratio", "Lost"]
     table("Peak frames a second", columns, (peak(devices, batch) for batch in (1, 10)))
     table("Backlogs over HTTP", ["Phones", "Fixes a second", "Lost"], map(flush_rate, (1, 50)))
-    with crowd_of(devices) as crowd, served(crowd.site) as process:
-        title = f"{devices:,} devices at 1 Hz for {seconds} s"
-        table(title, ["Figure", "Measured"], hold(crowd, seconds, process.pid))
+    title = f"{devices:,} devices at 1 Hz for {seconds} s"
+    table(title, ["Figure", "Measured"], endurance(devices, seconds))
 
 
 if __name__ == "__main__":

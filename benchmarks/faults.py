@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -34,7 +34,7 @@ from host.recognition.runs import play
 from host.ticks import Ticks
 
 Figures = dict[str, float]
-LIFE = (0.3, 5.0)  # seconds from a host's launch to its kill, so some die while recovering
+LIFE = (0.1, 2.5)  # seconds that a host runs before it is killed
 _AWKWARD = (
     b"NaN",
     b"1e999",
@@ -52,21 +52,28 @@ _AWKWARD = (
 def kills(folder: Path, count: int, seconds: int = 1200) -> Figures:
     """Replay an exercise with 20% loss while the host is killed, and compare with one engine."""
     recording = degrade(random_exercise(0, seconds), 0, intervals=(1, 3))
-    lives = np.random.default_rng(0).uniform(*LIFE, count)
+    lives, starts, in_flight = np.random.default_rng(0).uniform(*LIFE, count), [], 0
 
-    def play_it() -> int:
+    def play_it(length: float) -> int:
         with Site(folder) as own:
-            return replay(recording, own, seconds / (lives.sum() + 1), loss=0.2)
+            return replay(recording, own, seconds / length, loss=0.2)
 
-    with Site.create(folder, "field", port=0) as site, ThreadPoolExecutor() as pool:
-        with served(site):
-            playing = pool.submit(play_it)
-        for life in lives:
-            with served(site, wait=False):
-                time.sleep(life)
+    @contextmanager
+    def timed_start() -> Iterator[None]:
         launched = time.monotonic()
         with served(site):
-            recovery, shift = time.monotonic() - launched, playing.result()
+            starts.append(time.monotonic() - launched)
+            yield
+
+    with Site.create(folder, "field", port=0) as site, ThreadPoolExecutor() as pool:
+        for kill, life in enumerate(lives):
+            with served(site, wait=False) if kill % 5 == 4 else timed_start():  # some never start
+                if kill == 0:
+                    playing = pool.submit(play_it, lives.sum() + count * min(starts[0], 4))
+                time.sleep(life)
+            in_flight += not playing.done()
+        with timed_start():
+            shift = playing.result()
             await_labels(site, last := int(recording.milliseconds.max()) + shift - 1000)
         with site.open_labels() as labels:
             live, told = labels.ticks(0, last), [event for _, event in labels.events(0, 10**9)]
@@ -79,13 +86,14 @@ def kills(folder: Path, count: int, seconds: int = 1200) -> Figures:
     same_rows = np.array_equal(live.subject, unbroken.subject)
     wrong = [live.labels[c] != unbroken.labels[c] for c in model.columns] if same_rows else [[1]]
     return {
+        "Kills during the replay": in_flight,
         "Positions sent": len(recording),
         "Positions lost": len(recording) - stored,
         "Labelled rows": len(unbroken),
         "Rows unlike an unbroken run's": int(np.any(wrong, axis=0).sum()),
         "Events": len(events),
         "Events differ": events != [event.text for event in told if event.t * 1000 <= last],
-        "Seconds from the last launch to ready": round(recovery, 1),
+        "Seconds from launch to ready, median": round(float(np.median(starts)), 1),
     }
 
 

@@ -184,7 +184,7 @@ class _Fleet:
                 self._take(self.link.recv(MAX_DATAGRAM))
         if self.busy and time.monotonic() > self.give_up_at:
             raise InputError(
-                f"no host answers on port {self.address[1]}: "
+                f"no host answers on port {self.site.settings.port}: "
                 f"start one with teamcue serve {self.site.folder}"
             )
 

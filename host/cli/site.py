@@ -86,7 +86,10 @@ def enrol(
     with _open(folder) as site:
         if roster:
             cards = enrolment.enrol_roster(site, roster, squad)
-            _tell(f"Enrolled {len(cards):,}. Print {enrolment.write_sheet(site, cards)}")
+            if len(cards) <= enrolment.MAX_SLIPS:
+                _tell(f"Enrolled {len(cards):,}. Print {enrolment.write_sheet(site, cards)}")
+            else:
+                _tell(f"Enrolled {len(cards):,}. For sheets, give {enrolment.MAX_SLIPS} at a time.")
             typer.echo(json.dumps(cards) if as_json else enrolment.as_list(cards))
         elif subject is not None:
             card = enrolment.enrol(site, subject, squad, is_object or None, tak_uid)
@@ -127,6 +130,7 @@ def status(folder: Folder) -> None:
     from host.live.web.shapes import devices
 
     with _open(folder) as site:
+        typer.echo(f"The host is {'running' if site.is_served() else 'not running'}.")
         typer.echo(f"Page: {site.page_url}")
         print_devices(devices(site.registry, clock.now())["devices"])
         typer.echo(_unheard(site))
@@ -156,14 +160,17 @@ def hand_over(
     device: Number = None,
 ) -> None:
     """Pass a subject's devices to another, from now on. History stays as it is."""
+    from host.formats.text import tidy
     from host.live import clock
 
     with _open(folder) as site, site.record.transaction():
         numbers, now = _devices(site, subject, device), clock.now()
+        is_new = tidy(to) not in {one.name for one in site.registry.subjects()}
         site.registry.enrol(to)
         for number in numbers:
             site.registry.hand_over(number, to, now)
-    _tell(f"{to} now holds {len(numbers)} device(s) of {subject}.")
+    holder = f"{to}, who is newly enrolled," if is_new else to
+    _tell(f"{holder} now holds {len(numbers)} device(s) of {subject}.")
 
 
 def _devices(site: "Site", subject: str, only: int | None) -> list[int]:
@@ -182,6 +189,8 @@ def erase(
     """Delete a subject's positions, labels and events for good."""
     with _open(folder) as site:
         site.registry.subject(subject)
+        if not (yes or sys.stdin.isatty()):
+            raise InputError("erasing cannot be undone: with no terminal to ask at, add --yes")
         if not yes:
             typer.confirm(f"Erase the history of {subject} for good?", abort=True, err=True)
         _tell(f"Erased {site.erase(subject):,} positions of {subject}.")
@@ -219,9 +228,11 @@ def replay(
         raise InputError(f"--speed takes a number or max, not {speed!r}") from error
     with _open(folder) as site:
         recording = read_recording(files, reading, origin=site.origin)
+        if not site.is_served():
+            _tell(f"Waiting for teamcue serve {folder}")
         with progress("Replaying") as advance:
             shift = play(recording, site, factor, loss, plan, advance, objects or ())
-    _tell(f"The host has acknowledged all {len(recording):,} positions.")
+        _tell(f"The host has all {len(recording):,} positions. Its model is {site.model_name}.")
     if (ahead := recording.t.max() + (shift - clock.now()) / 1000) > 5:
         _tell(f"They follow what the site held, so its page shows the last in {ahead:,.0f} s.")
 

@@ -14,6 +14,7 @@ from host.live.site import EVERYWHERE, Site
 from host.live.web.phones import urls
 
 APPS = {"osmand_url": "Traccar Client", "owntracks_url": "OwnTracks (HTTP mode)"}
+MAX_SLIPS = 1000  # on one sheet; each takes a few milliseconds to draw
 _OSMAND_QUERY = "?lat={0}&lon={1}&timestamp={2}&accuracy={3}&speed={5}&speed_unit=mps"
 _STYLE = """body { font: 11pt sans-serif } h2 { margin: 0 }
 section { break-inside: avoid; border-bottom: 1px dashed; padding: 5mm 0 }

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from edge import cues
-from host.errors import InputError
 from host.live.labelling.feed import WARM_UP, Feed
 from host.live.site import Site
 from host.live.store.record import FOREVER
 from host.recognition.engine import Output
 from host.recognition.runs import label_fixes
-from host.recording import Coded, Labelling, Recording
+from host.recording import Coded, Recording
 
 
 def positions(site: Site, start: int = -FOREVER, end: int = FOREVER) -> Recording:
@@ -35,38 +34,24 @@ def positions(site: Site, start: int = -FOREVER, end: int = FOREVER) -> Recordin
     return Recording(str(site.folder), t, subject, squads, x, y, facing_known, origin=site.origin)
 
 
-def labelled(site: Site, start: int = -FOREVER, end: int = FOREVER) -> Labelling:
-    """The subjects' positions, with the labels that a host gives when nothing is late or lost."""
-    with site.record.unchanging():
-        return _label(site, positions(site, start, end))[0]
-
-
 def exported(site: Site, start: int = -FOREVER, end: int = FOREVER) -> Recording:
-    """All positions, objects' too, with their labels."""
+    """The positions, with the labels that a host gives when nothing is late. Objects get none."""
     with site.record.unchanging():
-        recording = positions(site, start, end)
-        labelling, objects = _label(site, recording)
-    is_subject = ~np.isin(recording.subject.names, objects)[recording.subject.codes]
+        recording, model = positions(site, start, end), site.model()
+        first, last = recording.milliseconds[[0, -1]].tolist() if len(recording) else (0, -FOREVER)
+        feed = Feed(site, first - WARM_UP, anchor=(site.record.span() or (0,))[0])
+
+        def outputs() -> Iterator[Output]:
+            while feed.time < last:
+                yield feed.with_hindsight(last)
+
+        roster = feed.engine.roster
+        labelling = label_fixes(recording, model, roster, outputs())
+
+    is_object = [roster.is_object[roster.numbers[name]] for name in recording.subject.names]
+    has_labels = ~np.array(is_object, np.bool_)[recording.subject.codes]
     labels = {}
     for column, (codes, names) in labelling.labels.items():
         labels[column] = Coded(np.full(len(recording), -1), names)
-        labels[column].codes[is_subject] = codes
+        labels[column].codes[has_labels] = codes
     return replace(recording, labels=labels)
-
-
-def _label(site: Site, recording: Recording) -> tuple[Labelling, list[str]]:
-    span = site.record.span()
-    if span is None:
-        raise InputError(f"{site.folder} holds no positions yet")
-    if len(recording) == 0:
-        raise InputError(f"{site.folder} holds no positions in that stretch of time")
-    first, last = (round(float(t) * 1000) for t in recording.t[[0, -1]])
-    feed = Feed(site, first - WARM_UP, anchor=span[0])
-
-    def outputs() -> Iterator[Output]:
-        while feed.time < last:
-            yield feed.with_hindsight(last)
-
-    roster = feed.engine.roster
-    objects = [name for name, thing in zip(roster.names, roster.is_object, strict=True) if thing]
-    return label_fixes(recording, site.model(), roster, outputs()), objects

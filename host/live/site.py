@@ -99,6 +99,14 @@ class Site:
         """Where a program on this machine reaches the host."""
         return "127.0.0.1" if self.settings.listen in EVERYWHERE else self.settings.listen
 
+    def is_served(self) -> bool:
+        """Whether anything listens on the site's port."""
+        try:
+            socket.create_connection((self.address, self.settings.port), 1).close()
+        except OSError:
+            return False
+        return True
+
     @cached_property
     def url(self) -> str:
         """Where phones and viewers reach the host."""
@@ -160,15 +168,19 @@ class Site:
         return read_plan(self.plan_path, self.landmarks(), self.model().names)
 
     def narrator(self) -> "Narrator | None":
-        if self.settings.behaviours is None:
+        """Of the site's behaviours file, or else of the behaviours that its model learned."""
+        source = self.settings.behaviours
+        if not (source or (self.settings.model and self.model().behaviours)):
             return None
         from host.behaviours.definitions import load
         from host.behaviours.narrator import Narrator
         from host.behaviours.setting import pitch_length
 
-        landmarks = self.landmarks()
-        definitions = load(self.file_or_name(self.settings.behaviours), pitch_length(landmarks))
-        return Narrator(self.model().sensing.tick, definitions, landmarks)
+        model, landmarks = self.model(), self.landmarks()
+        if not source:
+            return Narrator(model.sensing.tick, None, landmarks, model)
+        definitions = load(self.file_or_name(source), pitch_length(landmarks))
+        return Narrator(model.sensing.tick, definitions, landmarks)
 
     def start_plan(self, at_ms: int | None = None) -> None:
         """Start the plan from scratch, by default at the present."""

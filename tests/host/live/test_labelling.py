@@ -2,6 +2,7 @@ import numpy as np
 import pandas
 import pytest
 
+from host.formats import write_recording
 from host.live import clock
 from host.live.export import exported, positions
 from host.live.inputs.report import Report
@@ -182,6 +183,27 @@ def test_only_a_live_hold_keeps_ticks_open(bench):
         bench.at(t)
         closed.append(bench.site.record.fact("closed"))
     assert closed == [bench.ms(5), bench.ms(28), bench.ms(4) + clock.REST_AFTER]
+
+
+def test_an_empty_site_exports_a_header(bench, tmp_path):
+    write_recording(exported(bench.site), tmp_path / "none.csv")
+    assert (tmp_path / "none.csv").read_text() == "t,subject,lat,lon,team,activity\n"
+
+
+def test_behaviours_are_narrated_once_across_a_restart(make_bench):
+    steady, broken = (make_bench(name, behaviours="people") for name in ("steady", "broken"))
+    broken.epoch = steady.epoch
+    for t in range(60):
+        for bench in steady, broken:
+            bench.at(t)
+            bench.fix("a", t, 1.2 * t)
+            bench.fix("b", t, 1.2 * t - 2.5)
+        if t % 9 == 0:
+            broken.restart()
+            broken.label()
+    assert any("behaviour" in event.details for event in steady.events())
+    told = [[(e.t, e.kind, e.text) for e in bench.events()] for bench in (steady, broken)]
+    assert sorted(told[0]) == sorted(told[1])
 
 
 def test_an_export_of_a_stretch_holds_objects_with_no_labels(bench):

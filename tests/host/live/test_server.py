@@ -201,6 +201,15 @@ def test_a_silent_connection_is_closed(live, monkeypatch):
         assert link.recv(1) == b""
 
 
+def test_positions_are_stored_while_a_dead_labeller_is_replaced(live):
+    url = enrolment.enrol(live.site, "steady")["owntracks_url"]
+    live.host.labeller.process.kill()
+    eventually(lambda: live.phone.get("/health").status_code == 503)
+    assert live.phone.post(url, json=fix(time.time())).status_code == 200
+    eventually(lambda: "steady" in live.viewer.get("/api/history").json()["name"])
+    assert live.phone.get("/health").status_code == 200
+
+
 def test_a_second_host_is_refused(live):
     with pytest.raises(InputError, match="another program has it"), serving(live.site.folder):
         pass

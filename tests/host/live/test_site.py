@@ -137,7 +137,8 @@ def test_the_commands_on_a_site(teamcue, tmp_path):
     teamcue("init", folder, "--public-url", "https://team.example.org/")
     card = json.loads(teamcue("enrol", folder, "a", "--json").stdout)
     assert card["osmand_url"] == f"https://team.example.org/osmand/{card['secret']}"
-    teamcue("hand-over", folder, "a", "b")
+    assert "newly enrolled" in teamcue("hand-over", folder, "a", "b").stderr
+    assert "--yes" in teamcue("erase", folder, "a", status=2, input="").stderr
     assert "Not heard from yet: a, b" in teamcue("status", folder).stdout
     assert "holds no device" in teamcue("revoke", folder, "a", status=2).stderr
     teamcue("revoke", folder, "b")

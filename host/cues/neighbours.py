@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from host.arrays import Floats, Ints, grown
+from host.arrays import Floats, Ints, grown, run_starts
 from host.compiled import kernel
 from host.cues.trails import MEMORY
 
 NEIGHBOURS = 10  # so that all pairs count in a squad of up to eleven
+_CROWD = 500  # the size of group from which a k-d tree is quicker than a sweep
 
 
 class Pairs(NamedTuple):
@@ -35,10 +36,13 @@ class Neighbours:
         axis = 0.8 * x + 0.6 * y
         order = np.lexsort((axis, group))
         near = np.full((len(x), NEIGHBOURS), -1)
+        group, x, y = group[order], x[order], y[order]
+        starts = run_starts(group)
+        for crowd in np.flatnonzero(np.diff(starts) >= _CROWD):
+            rows = slice(starts[crowd], starts[crowd + 1])
+            near[rows] = rows.start + _nearest_by_tree(x[rows], y[rows])
         found = np.empty((4, near.size), np.int64)
-        count = _pair(
-            group[order], axis[order], x[order], y[order], near, np.empty(NEIGHBOURS), found
-        )
+        count = _pair(group, axis[order], x, y, near, np.empty(NEIGHBOURS), found)
         a, b = order[found[:2, :count]]
         one, other = subject[a], subject[b]
         keys = np.minimum(one, other) << 32 | np.maximum(one, other)
@@ -67,17 +71,29 @@ class Neighbours:
         self.slots = np.insert(slots, places, np.flatnonzero(free)[: len(new)])
 
 
+def _nearest_by_tree(x: Floats, y: Floats) -> Ints:
+    from scipy.spatial import KDTree
+
+    points = np.column_stack([x, y])
+    nearest: Ints = KDTree(points, balanced_tree=False).query(points, NEIGHBOURS + 1)[1]
+    # Where several share a spot, a row may come anywhere in its own list, or be crowded out of it.
+    others = nearest != np.arange(len(x))[:, None]
+    others[others.all(axis=1), -1] = False
+    return nearest[others].reshape(-1, NEIGHBOURS)
+
+
 @kernel
 def _pair(
     group: Ints, axis: Floats, x: Floats, y: Floats, near: Ints, squares: Floats, found: Ints
 ) -> int:
-    """Find each row's nearest by walking both ways along the axis, then list the pairs."""
+    """Find the nearest that are not yet known by walking along the axis, then list the pairs."""
     rows = len(group)
     for row in range(rows):
         for place in range(NEIGHBOURS):
             squares[place] = np.inf
         left, right = row - 1, row + 1
-        while True:
+        unknown = near[row, 0] < 0
+        while unknown:
             behind = axis[row] - axis[left] if left >= 0 and group[left] == group[row] else np.inf
             ahead = (
                 axis[right] - axis[row] if right < rows and group[right] == group[row] else np.inf

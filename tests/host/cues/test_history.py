@@ -13,23 +13,32 @@ from host.errors import InputError
 from host.recording import Landmark
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_pairs_are_the_nearest_of_each_group(seed):
-    random = np.random.default_rng(seed)
-    group = np.sort(random.choice(3, 80, p=[0.75, 0.2, 0.05]))
-    x, y = random.normal(size=(2, 80))
-    pairs = Neighbours().pairs(np.arange(80), 0 * group, group, x, y)
+@pytest.mark.parametrize("rows", [30, 60, 80, 200, 800])
+def test_pairs_are_the_nearest_of_each_group(rows):
+    random = np.random.default_rng(rows)
+    group = np.sort(random.choice(3, rows, p=[0.2, 0.75, 0.05]))
+    x, y = random.normal(size=(2, rows))
+    pairs = Neighbours().pairs(np.arange(rows), 0 * group, group, x, y)
     distance = np.hypot(x - x[:, None], y - y[:, None])
-    distance[(group != group[:, None]) | np.eye(80, dtype=bool)] = np.inf
+    distance[(group != group[:, None]) | np.eye(rows, dtype=bool)] = np.inf
     place = np.minimum(distance.argsort(axis=1).argsort(axis=1), NEIGHBOURS)
     expected = [
         (a, b)
-        for a, b in itertools.combinations(range(80), 2)
+        for a, b in itertools.combinations(range(rows), 2)
         if group[a] == group[b] and min(place[a, b], place[b, a]) < NEIGHBOURS
     ]
     assert sorted(map(tuple, np.sort([pairs.a, pairs.b], axis=0).T)) == expected
     assert (pairs.rank_a == place[pairs.a, pairs.b]).all()
     assert (pairs.rank_b == place[pairs.b, pairs.a]).all()
+
+
+@pytest.mark.parametrize("rows", [60, 600])
+def test_those_who_share_a_spot_pair_with_each_other_and_not_themselves(rows):
+    x, zeros = np.arange(rows) // 20 * 1.0, np.zeros(rows, np.int64)
+    pairs = Neighbours().pairs(np.arange(rows), zeros, zeros, x, x)
+    assert (pairs.a != pairs.b).all() and (x[pairs.a] == x[pairs.b]).all()
+    assert len(set(pairs.slot)) == len(pairs.slot)
+    assert np.bincount(np.concatenate([pairs.a, pairs.b])).min() >= NEIGHBOURS
 
 
 def test_a_pair_keeps_its_slot_and_forgotten_slots_are_used_again():

@@ -68,17 +68,19 @@ def demo(speed: float, console: Console) -> Iterator[str]:
 
 
 class _Commentary:
-    """Prints the host's events, timed from the first."""
+    """Prints the host's events, timed from the start of the exercise."""
 
     def __init__(self, source: Source, console: Console) -> None:
         self.source, self.console = source, console
         self.told = 0
-        self.began: float | None = None
 
     def catch_up(self) -> None:
-        for number, event in self.source.events(self.told, 1000):
-            self.told, self.began = number, self.began or event.t
-            minutes, seconds = divmod(round(event.t - self.began), 60)
+        news, span = self.source.events(self.told, 1000), self.source.span()
+        if not news or not span:
+            return
+        self.told = news[-1][0]
+        for _, event in sorted(news, key=lambda numbered: numbered[1].t):
+            minutes, seconds = divmod(round(event.t - span[0] / 1000), 60)
             self.console.print(
                 f"{minutes:2}:{seconds:02}  {event.text}", style=_STYLES.get(event.kind)
             )

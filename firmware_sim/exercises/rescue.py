@@ -51,6 +51,7 @@ def _plan(parties: dict[str, list[str]]) -> dict[str, Any]:
     sweeps = ["sweep meadow", "sweep woods"]
     return {
         "apart": 45,
+        "silence": 86_400,  # the devices are switched off at the end, while the page may stay open
         "party": [{"name": name, "members": members} for name, members in parties.items()],
         "task": [
             {"name": "assemble", "at": "base", **everyone},

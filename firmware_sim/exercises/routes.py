@@ -39,7 +39,8 @@ class Route:
 
     def heading(self, distance: Floats, reach: float) -> Points:
         """Unit vectors along the route, as seen over `reach` metres either way."""
-        return np.exp(1j * np.angle(self.at(distance + reach) - self.at(distance - reach)))
+        angle = np.angle(self.at(distance + reach) - self.at(distance - reach))
+        return np.asarray(np.exp(1j * angle), np.complex128)
 
 
 def trail(random: np.random.Generator, start: complex, end: complex, winding: float) -> Points:

@@ -51,7 +51,7 @@ class Course:
             elif isinstance(step, Task):
                 self._work(step, plan, view, waits_for)
             if not progress.is_open:
-                self._close(step.name, f'"{step.name}" is now done')
+                self._close(step.name, f'"{step.name}" is done')
         self._skip(plan.passed_over({n for n, p in self.progress.items() if p.state == "done"}))
         self._check_deadlines(plan, elapsed)
         complete = bool(plan.steps) and not any(p.is_open for p in self.progress.values())
@@ -134,7 +134,7 @@ class Course:
         journal = self.journal
         if spare <= 0:
             journal.clear("at_risk", name, f'"{name}" has reached its deadline')
-            journal.report("late", name, f'"{name}" is late: its deadline has passed', name)
+            journal.report("late", name, f'"{name}" is late', name)
             return
         journal.clear("late", name, f'"{name}" has been given more time')
         if needed <= spare:
@@ -145,4 +145,4 @@ class Course:
 
     def _close(self, name: str, text: str) -> None:
         for cause in _CAUSES:
-            self.journal.clear(cause, name, text)
+            self.journal.clear(cause, name, f"alert lifted: {text}")

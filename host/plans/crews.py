@@ -23,6 +23,7 @@ class Crew(NamedTuple):
     excess: int  # members too many or, below zero, too few
     sure: float  # of who is in it, from 0.5 to 1
     speed: float  # of its centre
+    closing: float  # mean speed of its members towards that centre
     expected: int  # people on their way to join it
 
     @property
@@ -56,9 +57,18 @@ def find(task: Task, plan: Plan, view: View, at_work: list[str], busy: list[str]
     _, members, evidence, excess = max(ranked, key=lambda entry: entry[0])
 
     sure = float(tick.confidence["team"][members].mean()) if "team" in tick.confidence else 1.0
-    speed = float(np.hypot(*view.velocity[members].mean(0)))
     expected = _on_their_way(place, view, outside) if place and excess < 0 else 0
-    return Crew(view.names(members), evidence, excess, max(sure, 0.5), speed, expected)
+    return Crew(
+        view.names(members), evidence, excess, max(sure, 0.5), *_motion(view, members), expected
+    )
+
+
+def _motion(view: View, rows: Ints) -> tuple[float, float]:
+    places = view.tick.x[rows] + 1j * view.tick.y[rows]
+    velocities = view.velocity[rows] @ np.array([1, 1j])
+    outwards = np.exp(1j * np.angle(places - places.mean()))
+    drift = velocities.mean()
+    return float(abs(drift)), -float(((velocities - drift) / outwards).real.mean())
 
 
 def _on_their_way(place: Place, view: View, rows: Ints) -> int:

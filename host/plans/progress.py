@@ -10,10 +10,13 @@ from host.plans.plan import Task
 TO_START = 4.0
 TO_BE_EARLY = 8.0
 TO_BE_MISSIZED = 12.0
-TO_ABANDON = 12.0
+TO_ABANDON = 10.0
 _ARRIVING = 90.0  # seconds for which newcomers may be passing through, or getting into shape
 _TO_BELONG = 20.0  # seconds in a crew after which a member is missed
 _USUAL_PACE = (0.4, 1.8)  # multiples of a crew's working speed
+_CLOSING_UP = 0.25  # m/s more than usual
+_TRUST = 0.3  # weight of the model's word against a change in motion
+_LAPSE = 0.7  # weight of the model's word against unchanged motion
 
 
 @dataclass
@@ -26,6 +29,7 @@ class Progress:
     settled: bool = False  # its crew has shown that it is not passing through
     excused: bool = False  # whoever is at its place came there for another task
     pace: float = 0.0  # its crew's mean speed at work
+    closing: float = 0.0  # and the mean speed at which it draws together
     members: list[str] = field(default_factory=list)
     service: dict[str, float] = field(default_factory=dict)  # seconds in the crew, by member
     taken: str | None = None  # a choice's branch
@@ -51,6 +55,7 @@ class TaskStep:
         if crew and crew.is_at_it:
             progress.attended += 1
             progress.pace += (crew.speed - progress.pace) / progress.attended
+            progress.closing += (crew.closing - progress.closing) / progress.attended
             has_stayed = crew.speed < WALKING or progress.attended >= min(task.lasts, _ARRIVING)
             progress.settled |= has_stayed or bool(task.activity)
         if progress.state == "waiting":
@@ -113,16 +118,18 @@ class TaskStep:
     def _against(self, crew: Crew | None) -> float:
         """The evidence that work has stopped.
 
-        A model's activity lags and lapses. A crew's own speed is quicker to show a change, and a
-        lapse at an unchanged speed is more likely the model's.
+        A model's activity lags and lapses. A crew's own motion is quicker to show a change, and a
+        lapse in unchanged motion is more likely the model's.
         """
-        if not crew or not (crew.is_at_it or set(crew.members) & set(self.progress.members)):
+        progress = self.progress
+        if not crew or not (crew.is_at_it or set(crew.members) & set(progress.members)):
             return 1.0
-        slowest, fastest = (self.progress.pace * multiple for multiple in _USUAL_PACE)
-        is_on_the_move = self.task.activity and self.progress.pace > WALKING / 2
-        if is_on_the_move and not slowest < crew.speed < fastest:
-            return 1 - max(crew.evidence, 0) ** 2
-        return -1.0 if crew.is_at_it else -0.7 * crew.evidence
+        slowest, fastest = (progress.pace * multiple for multiple in _USUAL_PACE)
+        closes_up = crew.closing > max(progress.closing, 0) + _CLOSING_UP
+        is_usual = slowest < crew.speed < fastest and not closes_up
+        if self.task.activity and progress.pace > WALKING / 2 and not is_usual:
+            return 1 - _TRUST * max(crew.evidence, 0)
+        return -1.0 if crew.is_at_it else -_LAPSE * crew.evidence
 
     def _stop(self, is_still_there: bool) -> None:
         """Work is kept through a pause at the place, and lost on leaving it."""

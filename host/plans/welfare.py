@@ -3,7 +3,7 @@
 import numpy as np
 
 from host.arrays import Ints
-from host.plans.journal import Journal, duration, listing
+from host.plans.journal import Journal, listing
 from host.plans.plan import Plan
 from host.plans.sightings import Sightings, View
 
@@ -36,10 +36,7 @@ class Welfare:
         for number in np.flatnonzero(overdue).tolist():
             silent.append(name := roster.names[number])
             if not journal.stands("silent", name):
-                text, fix = (
-                    f"{name} has been silent for {duration(quiet[number])}",
-                    seen.last_fix(number),
-                )
+                text, fix = f"{name} has gone silent", seen.last_fix(number)
                 journal.report("silent", name, text, duties.get(name), subject=name, last_fix=fix)
         if elapsed >= (plan.silence or UNKNOWN_RATE_SILENCE):
             for name in (name for party in plan.parties.values() for name in party.members):

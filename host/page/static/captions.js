@@ -17,14 +17,15 @@ export function drawCaptions(context, camera, captions) {
   const markers = ranked
     .filter((one) => one.beside)
     .map(({ x, y }) => ({ x, y, across: 5, up: 4 }));
-  const taken = [];
+  const taken = [{ x: camera.width - 30, y: camera.height - 42, across: 24, up: 22 }]; // a button
   context.textAlign = "center";
   for (const caption of ranked) {
     context.font = `${caption.style ?? "500 12px"} ${FONT}`;
-    const obstacles = caption.beside && caption.rank ? [...taken, ...markers] : taken;
-    const box = places(caption, context.measureText(caption.text).width / 2, camera.width).find(
-      (box) => !obstacles.some((other) => overlap(box, other)),
-    );
+    const half = context.measureText(caption.text).width / 2;
+    const clearOf = (boxes) => (box) => !boxes.some((other) => overlap(box, other));
+    const free = places(caption, half, camera.width).filter(clearOf(taken));
+    const mayCover = !caption.beside || caption.rank === 0;
+    const box = free.find(clearOf(markers)) ?? (mayCover && free[0]);
     if (!box) continue;
     taken.push(box);
     write(context, caption, box);

@@ -12,7 +12,8 @@ const SIGNS = {
   task_started: "▶",
 };
 const MOST_STANDING = 3;
-const sentence = (event) => event.text.replace(/^the /, "The ");
+const sentence = (event) =>
+  event.text.replace(/^the /, "The ").replace(/(\d) (m|s|min)\b/g, "$1\u00a0$2");
 
 export function showFeed(events, onSeek) {
   fill($("#events"), events, (event) =>

@@ -62,6 +62,6 @@ def narrate(
     if plot:
         plots.draw(playback, events, plot)
     for event in events:
-        typer.echo(json.dumps(event.as_json()) if as_json else f"{event.t:8.1f}  {event.text}")
+        typer.echo(json.dumps(event.as_json()) if as_json else str(event))
     if not events:
         typer.echo("No behaviour was seen.", err=True)

@@ -23,7 +23,7 @@ MODELS = Path(__file__).parents[1] / "host" / "models"
 GPS = Sensing(0.1, tick=1000, span=1500, window=15_000, gap=45_000, top_speed=400, patience=20_000)
 # Seeds from here on are for training alone: tests and benchmarks use smaller ones.
 FIRST_SEED = 10_000
-EXERCISES = 96
+EXERCISES = 240
 ERRORS = (3.0, 0.2, 3.0, 1.5, 5.0, 3.0, 0.8)
 INTERVALS = ((1, 10), (1, 1), (1, 3), (4, 12), (1, 10), (1, 2), (1, 10), (8, 30))
 STYLES = (
@@ -38,7 +38,7 @@ STYLES = (
 def field(exercises: int = EXERCISES) -> Model:
     recordings = [
         degrade(
-            random_exercise(FIRST_SEED + n, 720, 6 + n % 11, STYLES[n % len(STYLES)]),
+            random_exercise(FIRST_SEED + n, 720, 4 + n % 11, STYLES[n % len(STYLES)]),
             FIRST_SEED + n,
             ERRORS[n % len(ERRORS)],
             INTERVALS[n % len(INTERVALS)],

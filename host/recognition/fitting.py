@@ -13,7 +13,8 @@ import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Singles
 from host.chain.bank import Filter
-from host.chain.training import fit
+from host.chain.losses import live_loss
+from host.chain.training import minimise
 from host.cues.scales import learn_knots
 from host.cues.scene import Cues
 from host.recognition.classifier import Classifier, Inputs
@@ -28,8 +29,8 @@ _FOLDS = 2
 # reversal share their folds.
 _STRETCHES = np.array([0, 1, 0, 1, 0, 1, 1, 0, 1, 0, 1, 0])
 _ROWS_FOR_TREES = 5000
-_HEAD_L2 = 0.3
-_HEAD_ROWS = 300_000
+_L2 = np.array([3.0])
+_CHAIN_ROWS = 300_000
 _SMOOTHING_ROWS = 50_000
 _IMPORTANCE_ROWS = 1000
 _PIECE = 2048
@@ -92,9 +93,8 @@ def fit_classifier(
         return [network]
 
     def opinion(scorers: Sequence[Network | Forest], values: Singles) -> Floats:
-        return np.asarray(np.mean([one.scores(values) for one in scorers], axis=0) @ centring)
+        return np.asarray(np.mean([one.scores(values) for one in scorers], axis=0), np.float64)
 
-    centring = np.eye(label_count) - 1 / label_count
     fold = _STRETCHES[np.maximum(np.cumsum(known) - 1, 0) * len(_STRETCHES) // known.sum()]
     unseen, importance = np.empty((len(known), label_count)), np.zeros(len(lesson.inputs.cues))
     for index in range(_FOLDS):
@@ -103,10 +103,9 @@ def fit_classifier(
         held_out = np.flatnonzero(known & (fold == index))
         importance += _importance(partial(opinion, scorers), lesson, held_out) / _FOLDS
 
-    rows, offsets = _pieces(lesson, _HEAD_ROWS)
-    head = fit(unseen[rows], offsets, lesson.labels[rows], label_count, _HEAD_L2, "live")
-    scores = unseen @ head.weights + head.bias
-    beliefs = Filter(head.transition, head.start).step(lesson.slots, lesson.fresh, scores)
+    rows, offsets = _pieces(lesson, _CHAIN_ROWS)
+    trust, bias, transition, start = _fit_chain(unseen[rows], offsets, lesson.labels[rows])
+    beliefs = Filter(transition, start).step(lesson.slots, lesson.fresh, trust * unseen + bias)
     counts = np.bincount(lesson.labels[known], minlength=label_count)
     preference = np.maximum(counts / counts.sum(), 0.003) ** -recipe.fairness
     fresh = np.isin(np.arange(len(rows)), offsets)
@@ -116,18 +115,38 @@ def fit_classifier(
     smoothing = fit_smoothing(beliefs[rows], fresh, lesson.labels[rows])
 
     scorers = fit_scorers(known, 0)
-    weights, bias = centring @ head.weights / len(scorers), head.bias / len(scorers)
     classifier = Classifier(
         lesson.inputs,
-        tuple(scorer.followed_by(weights, bias) for scorer in scorers),
-        head.transition,
-        head.start,
+        tuple(scorer.rescaled(trust / len(scorers), bias / len(scorers)) for scorer in scorers),
+        transition,
+        start,
         smoothing,
         preference,
         steadiness,
         importance,
     )
     return classifier, beliefs
+
+
+def _fit_chain(scores: Floats, offsets: Ints, labels: Ints) -> tuple[float, Floats, Floats, Floats]:
+    """How far to trust the scores and, for each label, a bias, a gain for staying and a start.
+
+    A freer chain would fit quirks of the folds' scorers, which the final ones do not share.
+    """
+
+    def parts(table: Floats) -> tuple[float, Floats, Floats, Floats]:
+        bias, staying, start = table[1:].reshape(3, -1)
+        return 1 + float(table[0, 0]), bias, np.diag(staying), start
+
+    def evaluate(table: Floats) -> tuple[float, Floats]:
+        trust, bias, transition, start = parts(table)
+        loss = live_loss(trust * scores + bias, offsets, transition, start, labels)
+        slopes = loss.scores.sum(axis=0), np.diag(loss.transition), loss.start
+        return loss.value, np.hstack([np.vdot(loss.scores, scores), *slopes])[:, None]
+
+    counts = np.bincount(labels[labels >= 0], minlength=scores.shape[1])
+    curvature = np.diag(0.2 * np.hstack([counts.sum(), counts, counts, counts * 0 + len(offsets)]))
+    return parts(minimise(evaluate, curvature, _L2, iterations=60))
 
 
 def suited(recipe: Recipe, lesson: Lesson) -> Recipe:

@@ -36,11 +36,11 @@ class Forest:
         _add_scores(inputs, used, places, self.thresholds, self.leaves, tile, regions, scores)
         return scores
 
-    def followed_by(self, weights: Floats, bias: Floats) -> "Forest":
-        """The forest whose scores are a linear map of this one's."""
-        leaves = self.leaves @ weights
+    def rescaled(self, factor: float, bias: Floats) -> "Forest":
+        """The forest whose scores are a multiple of this one's, plus a bias."""
+        leaves = factor * self.leaves
         leaves[0] += bias
-        return Forest(self.cues, self.thresholds, leaves.astype(np.float32))
+        return Forest(self.cues, self.thresholds, leaves)
 
 
 def fit_forest(

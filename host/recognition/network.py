@@ -32,13 +32,10 @@ class Network:
             layer += bias
         return layer.reshape(-1, layer.shape[2])[: len(inputs)]
 
-    def followed_by(self, weights: Floats, bias: Floats) -> "Network":
-        """The network whose scores are a linear map of this one's."""
-        last, offset = self.weights[-1] @ weights, self.biases[-1] @ weights + bias
-        return Network(
-            (*self.weights[:-1], last.astype(np.float32)),
-            (*self.biases[:-1], offset.astype(np.float32)),
-        )
+    def rescaled(self, factor: float, bias: Floats) -> "Network":
+        """The network whose scores are a multiple of this one's, plus a bias."""
+        offset = (factor * self.biases[-1] + bias).astype(np.float32)
+        return Network((*self.weights[:-1], factor * self.weights[-1]), (*self.biases[:-1], offset))
 
 
 def fit_network(

@@ -27,6 +27,7 @@ from host.recording import LABEL_COLUMNS, Landmarks, Recording
 from host.ticks import Poses, Roster
 
 MOST_LABELS = 64
+_LASTING = 40  # ticks
 _SCANT = 50_000  # rows
 
 
@@ -136,11 +137,15 @@ def study_of(
     first, length = ms.min(), np.ptp(ms) + sensing.tick + 1
     wanted = scene.poses.subject * length + scene.poses.time - first
     source = np.searchsorted(subjects * length + ms - first, wanted, "right") - 1
+    # One who has left lingers for a few ticks, and those have no truth.
+    following = np.append(np.where(np.diff(subjects) == 0, ms[1:], np.inf), np.inf)[source]
+    here = scene.poses.time - ms[source] < sensing.tick
+    here |= following - scene.poses.time <= sensing.patience
     truth = {column: np.full(len(scene), -1) for column in names}
     for column in names.keys() & fixes.labels.keys():
         labels, index = fixes.labels[column], {name: i for i, name in enumerate(names[column])}
         codes = np.array([index.get(name, -1) for name in labels.names] + [-1])
-        truth[column] = codes[labels.codes[source]]
+        truth[column] = np.where(here, codes[labels.codes[source]], -1)
     return Study(poses, observer.roster, landmarks, Evidence(scene, custom), truth)
 
 
@@ -188,7 +193,19 @@ def _lesson(
         raise InputError(f"the {COLUMN_OF[stage]} column cannot be learned: {cause}")
     if stage == "team" and not activities:
         return select(examples, RECIPES[stage])
-    return Lesson.of(examples, RECIPES[stage].horizons)
+    horizons = RECIPES[stage].horizons
+    if stage != "team" and _typical_run(examples) < _LASTING:
+        horizons = horizons[:2]  # a mean over several episodes would only help to memorise them
+    return Lesson.of(examples, horizons)
+
+
+def _typical_run(examples: Sequence[Examples]) -> float:
+    """For how many ticks a label lasts, on average."""
+    labels = np.concatenate(
+        [part.labels[np.argsort(part.slots, kind="stable")] for part in examples]
+    )
+    labels = labels[labels >= 0]
+    return len(labels) / (1 + np.count_nonzero(np.diff(labels)))
 
 
 def _fit(

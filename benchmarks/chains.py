@@ -1,7 +1,9 @@
 """Chain inference and training against hmmlearn, python-crfsuite and the paper's equation 9."""
 
 import tempfile
+import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +11,20 @@ import pycrfsuite
 from hmmlearn import _hmmc
 from threadpoolctl import threadpool_limits
 
-from benchmarks import equation9
-from benchmarks.timing import race, table
+from benchmarks import equation9, timing
+from benchmarks.timing import table
 from host.chain import CRF, Chain
 from host.chain.losses import joint_loss
 from host.chain.rank_one import RankOneWindow
 from host.chain.window import Window
 
 Rows = Iterator[tuple[object, ...]]
+# By the wall clock, a busy machine would interrupt the slower contestant more often.
+race = partial(timing.race, clock=time.thread_time)
 
 
 def compared(peer: float, ours: float, unit: float) -> tuple[str, ...]:
-    times = (f"{time:,.{int(time < 100)}f}" for time in (peer / unit, ours / unit))
+    times = (f"{took:,.{int(took < 100)}f}" for took in (peer / unit, ours / unit))
     return *times, f"{peer / ours:.1f}x"
 
 
@@ -138,7 +142,7 @@ def dense_window(half_widths: tuple[int, ...], ticks: int = 4000, size: int = 6)
         window.pull(None)
 
     times = race(*(lambda w=half_width: run(w) for half_width in half_widths))
-    return [f"{time / ticks * 1e9:.0f}" for time in times]
+    return [f"{took / ticks * 1e9:.0f}" for took in times]
 
 
 def main() -> None:

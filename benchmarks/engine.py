@@ -26,23 +26,20 @@ Rows = Iterator[tuple[object, ...]]
 TEAMCUE = (sys.executable, "-m", "host")
 # One thread each, and cached bytecode as after any ordinary install.
 SETTINGS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+# A child's peak memory starts from its parent's, so a small process stands between.
+PEAK_MIB = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"""
 STEP = 400  # milliseconds between fixes
 ROOM = 40.0  # square metres for each walker
 
 
-def process(*command: object, **environment: str) -> int:
-    """Run a command to its end, and give its peak memory in MiB."""
-    child = subprocess.Popen(
-        list(map(str, command)),
-        env=os.environ | SETTINGS | environment,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    )
-    messages = child.stderr.read().decode()
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    assert child.returncode == 0, messages
-    return usage.ru_maxrss >> 10
+def process(*command: object, **environment: str) -> str:
+    """Run a command to its end, and give its output."""
+    settings = os.environ | SETTINGS | environment
+    done = subprocess.run(list(map(str, command)), env=settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def crowd(subjects: int, ticks: int) -> Iterator[tuple[Floats, Floats]]:
@@ -119,29 +116,29 @@ def commands(matches: Path, work: Path) -> Rows:
 
 
 def interfaces(work: Path, millions: float) -> Rows:
-    """The same crowd of 100 through each way in."""
+    """The same crowd of 100 through the command, and as a data frame."""
     model, tracks = host.load("walkers"), work / "crowd.csv"
     for ticks in (10, 1000, round(millions * 10_000)):
         frame = crowd_frame(100, ticks)
         frame.to_csv(tracks, index=False)
         began = time.perf_counter()
-        memory = process(*TEAMCUE, "recognise", tracks, "--out", work / "labels.csv")
+        recognise = *TEAMCUE, "recognise", tracks, "--out", work / "labels.csv"
+        memory = int(process(sys.executable, "-c", PEAK_MIB, *recognise))
         command = time.perf_counter() - began
-        calls = partial(host.recognise, frame, model), partial(live_run, model, 100, ticks)
-        times = race(*calls, rounds=1 if ticks > 1000 else 3)
-        yield f"{len(frame):,}", f"{command:.2f}", memory, *(f"{took:.3g}" for took in times)
+        (call,) = race(partial(host.recognise, frame, model), rounds=1 if ticks > 1000 else 3)
+        yield f"{len(frame):,}", f"{command:.2f}", memory, f"{call:.3g}"
 
 
-def main(matches: Path = Path("../shared/data/openarena"), millions: float = 1) -> None:
+def main(matches: Path = Path("../shared/data/openarena"), millions: float = 10) -> None:
     header = ["Subjects", "Ticks", "ms a tick", "Time in all", "Peak MiB", "Memory"]
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         if matches.is_dir():
             columns = ["Process", "Seconds", "Beside", "Ratio"]
             table("Commands", columns, commands(matches, Path(folder)))
         table("10x the subjects", header, tenfold([(100, 30), (1000, 30), (10_000, 30)]))
-        table("10x the duration", header, tenfold([(100, 300), (100, 3000)]))
-        columns = ["Rows", "Command, s", "Its peak MiB", "`host.recognise`, s", "`Engine`, s"]
-        table("Each way in", columns, interfaces(Path(folder), millions))
+        table("10x the duration", header, tenfold([(50, 500), (50, 5000)]))
+        columns = ["Rows", "Command, s", "Its peak MiB", "`host.recognise`, s"]
+        table("Small and large", columns, interfaces(Path(folder), millions))
 
 
 if __name__ == "__main__":

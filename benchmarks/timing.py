@@ -4,14 +4,18 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 
-def race(*contestants: Callable[[], object], rounds: int = 7) -> list[float]:
+def race(
+    *contestants: Callable[[], object],
+    rounds: int = 7,
+    clock: Callable[[], float] = time.perf_counter,
+) -> list[float]:
     """Each one's best time in seconds. They take turns, so that a busy machine slows all alike."""
     best = [float("inf")] * len(contestants)
     for _ in range(rounds):
         for place, contestant in enumerate(contestants):
-            began = time.perf_counter()
+            began = clock()
             contestant()
-            best[place] = min(best[place], time.perf_counter() - began)
+            best[place] = min(best[place], clock() - began)
     return best
 
 

@@ -68,7 +68,7 @@ def minimise(
     `curvature` of a column is even, so features may be on any scale, and as alike as they please.
     """
     from scipy.optimize import minimize
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+    from threadpoolctl import threadpool_limits
 
     bends, axes = np.linalg.eigh(curvature)
     steps = np.maximum(bends[:, None] + 2 * l2, 1e-13 * bends.max()) ** -0.5

@@ -79,7 +79,7 @@ def _nearest_by_tree(x: Floats, y: Floats) -> Ints:
     # Where several share a spot, a row may come anywhere in its own list, or be crowded out of it.
     others = nearest != np.arange(len(x))[:, None]
     others[others.all(axis=1), -1] = False
-    return nearest[others].reshape(-1, NEIGHBOURS)
+    return np.reshape(nearest[others], (-1, NEIGHBOURS))
 
 
 @kernel

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from host.errors import InputError
+
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
@@ -26,6 +28,14 @@ def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
         with duckdb.connect(config=settings) as connection:  # type: ignore[arg-type]
             connection.execute("set enable_progress_bar = false")
             yield connection, Path(folder)
+
+
+def spelt(path: Path) -> str:
+    """A path as DuckDB takes it: in UTF-8, whatever the locale."""
+    try:
+        return os.fsencode(path.resolve()).decode()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: the path is not UTF-8, so rename it") from error
 
 
 def quoted(name: str) -> str:

@@ -3,7 +3,7 @@
 import os
 import pkgutil
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -35,7 +35,7 @@ HEAD_BYTES = 1 << 15
 
 
 def read_recording(
-    sources: "Source | Sequence[Source]",
+    sources: "Source | Sequence[Source] | Iterator[Source]",
     reading: Reading | None = None,
     *,
     origin: Origin | None = None,
@@ -47,7 +47,7 @@ def read_recording(
     Label columns are only read if `labels` is set.
     """
     reading = reading or Reading()
-    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
+    listed = list(sources) if isinstance(sources, list | tuple | Iterator) else [sources]
     if not listed:
         raise InputError("give at least one recording")
     parts = [_read(source, reading, labels, listed) for source in listed]
@@ -80,7 +80,7 @@ def _subject(path: Path, paths: list[Path]) -> str:
     name = _stem(path)
     folders = {other.absolute().parent for other in paths if _stem(other) == name}
     below = path.absolute().parent.relative_to(os.path.commonpath(list(folders)))
-    return tidy((below / name).as_posix())
+    return tidy(os.fsencode((below / name).as_posix()).decode(errors="replace"))
 
 
 def _stem(path: Path) -> str:

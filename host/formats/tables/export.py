@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from host.errors import InputError
-from host.formats.database import database, quoted
+from host.formats.database import database, quoted, spelt
 from host.formats.output import replacing
 from host.formats.text import guard
 from host.recording import Coded
@@ -48,7 +48,7 @@ def write_table(columns: Columns, path: Path) -> None:
                 _write_geojson(connection, query, list(columns), temporary)
             else:
                 options = _text_options(path) if is_text else "format parquet"
-                connection.execute(f"copy ({query}) to ? ({options})", [str(temporary)])
+                connection.execute(f"copy ({query}) to ? ({options})", [spelt(temporary)])
         except duckdb.IOException as error:
             raise InputError(f"cannot write {path}: {error}") from error
 

@@ -10,7 +10,7 @@ from datetime import timedelta
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import duckdb
 
@@ -78,19 +78,27 @@ def read_workbook(request: Request) -> Part:
     sheet, top = _find_header(request, heads)
     top = _with_units(top, rows(sheet, top.number))
     header = parse_header(str(path), top.cells, request.reading, request.labels)
-    body = partial(rows, sheet, top.number)
+    body = partial(_sheet_body, sheets[sheet], top.number, header)
     with database() as (connection, scratch):
         _stage_rows(connection, scratch / "body.csv", header, body(), path)
         cells = Cells(str(path), connection, header, partial(_place, f"sheet {sheet}, row", body))
         return read_fixes(cells, request.reading, request.subject)
 
 
+def _sheet_body(sheet: list[list[Any]], skip: int, header: Header) -> Iterator[Row]:
+    """Only times and names need spelling out, which is most of the cost of a row."""
+    positions = [column.position for role, column in header.columns.items() if role not in MEASURES]
+    for number, values in enumerate(sheet[skip:], skip + 1):
+        for position in positions:
+            if not isinstance(values[position], str):
+                values[position] = _cell_text(values[position])
+        yield Row(number, values)
+
+
 def _cell_text(value: object) -> str:
-    if isinstance(value, timedelta):
-        return str(value.total_seconds())
     if isinstance(value, float):
-        return str(value).removesuffix(".0")
-    return str(value).replace("\r", "")
+        return repr(value).removesuffix(".0")
+    return str(value.total_seconds() if isinstance(value, timedelta) else value)
 
 
 def _splits_of_first_lines(path: Path) -> Iterator[tuple[str, Row]]:
@@ -178,14 +186,16 @@ def _stage_rows(
     """Stage rows by way of a regular CSV file."""
     width = header.width
     with _create(body) as file:
-        writer = csv.writer(file, lineterminator="\n")
+        writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
         for number, cells in rows:
-            if any(cell.strip() for cell in cells[width:]):
+            if len(cells) == width:
+                writer.writerow(cells)
+            elif any(cell.strip() for cell in cells[width:]):
                 raise InputError(
                     f"{source}, line {number} has {len(cells)} cells, but the header has {width}. "
                     "A cell that holds the separator needs quotes"
                 )
-            if cells:
+            elif cells:
                 writer.writerow((cells + [""] * width)[:width])
     try:
         _stage(connection, body, header, ",", "varchar")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from host.errors import InputError
-from host.formats.database import database, quoted
+from host.formats.database import database, quoted, spelt
 from host.formats.reading import Part, Reading, Request
 from host.formats.tables.cells import Cells
 from host.formats.tables.fixes import read_fixes
@@ -22,9 +22,7 @@ def read_parquet(request: Request) -> Part:
     path, reading = request.path, request.reading
     with database() as (connection, _):
         try:
-            table = connection.read_parquet(
-                glob.escape(str(path.resolve())), hive_partitioning=False
-            )
+            table = connection.read_parquet(glob.escape(spelt(path)), hive_partitioning=False)
             header = parse_header(str(path), table.columns, reading, request.labels)
             wanted = (
                 f"{quoted(table.columns[column.position])} as {role}"

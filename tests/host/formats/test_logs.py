@@ -46,7 +46,7 @@ def test_tracks_at_the_same_time_are_different_walkers(read):
 
 def test_files_of_one_name_go_by_their_folders(save):
     files = [save(gpx(track("", (0, 46))), f"{who}/track.gpx") for who in ("ann", "bob")]
-    assert read_recording(files).subject.names == ("ann/track", "bob/track")
+    assert read_recording(iter(files)).subject.names == ("ann/track", "bob/track")
 
 
 @pytest.mark.parametrize(

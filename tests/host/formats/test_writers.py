@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 
 import numpy as np
 import pandas
@@ -141,6 +142,13 @@ def test_a_new_file_is_private_and_a_failed_write_leaves_the_old_one(tmp_path):
 def test_two_outputs_may_not_be_one_file(tmp_path):
     with pytest.raises(InputError, match="another output"):
         check_output(tmp_path / "new.csv", [tmp_path / "folder" / ".." / "new.csv"])
+
+
+def test_names_of_files_survive_an_ascii_locale(teamcue, save, tmp_path):
+    locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    out = tmp_path / "café.parquet"
+    teamcue("convert", save("t,x,y\n0,1,2\n", "Zoë.csv"), "--out", out, env=locale)
+    assert read_recording(out).subject.names == ("Zoë",)
 
 
 def test_convert(teamcue, save, tmp_path):

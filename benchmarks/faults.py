@@ -69,7 +69,7 @@ def kills(folder: Path, count: int, seconds: int = 1200) -> Figures:
         for kill, life in enumerate(lives):
             with served(site, wait=False) if kill % 5 == 4 else timed_start():  # some never start
                 if kill == 0:
-                    playing = pool.submit(play_it, lives.sum() + count * min(starts[0], 4))
+                    playing = pool.submit(play_it, lives.sum() + count * min(1.3 * starts[0], 6))
                 time.sleep(life)
             in_flight += not playing.done()
         with timed_start():

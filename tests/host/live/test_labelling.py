@@ -198,6 +198,7 @@ def test_behaviours_are_narrated_once_across_a_restart(make_bench):
             bench.at(t)
             bench.fix("a", t, 1.2 * t)
             bench.fix("b", t, 1.2 * t - 2.5)
+            bench.at(t)
         if t % 9 == 0:
             broken.restart()
             broken.label()

@@ -26,12 +26,18 @@ def _basemap(url: str) -> str:
     return url
 
 
+def _on_earth(place: tuple[float, float]) -> tuple[float, float]:
+    if abs(place[0]) > 90 or abs(place[1]) > 180:
+        raise ValueError(f"{list(place)} is not a latitude (to 90) and then a longitude (to 180)")
+    return place
+
+
 def _setting(default: object, example: object, meaning: str, **limits: Any) -> Any:
     return Field(default, examples=[example], description=meaning, **limits)
 
 
 Port = Annotated[int, Field(ge=1, le=65535)]
-Origin = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
+Origin = Annotated[tuple[float, float], AfterValidator(_on_earth)]
 
 
 class Settings(BaseModel):

@@ -30,7 +30,7 @@ MATCHES = (
     (("ps37ctf2-1", "ps37ctf2-2"), "ps37ctf2-3"),
     (("hydronex-1", "ps37ctf2-1"), "ps9ctf-1"),
 )
-# Parties larger, quicker, closer together and more wayward than those that `field` learned from.
+# Parties larger, closer together and more wayward than those that `field` learned from.
 UNLIKE = Style(
     sizes=(3, 12),
     travel_speed=(1.6, 2.6),

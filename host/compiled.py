@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -20,7 +20,7 @@ def kernel(function: Function) -> Function:
     """
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
     compiled = numba.njit(**options)(function)  # type: ignore[call-overload]
-    compiled._cache = _QuickCache(function)
+    compiled._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     return cast(Function, compiled)
 
 
@@ -29,7 +29,7 @@ class _QuickCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
 
 
 class _Announcer(event.Listener):

@@ -25,20 +25,33 @@ GPS = Sensing(0.1, tick=1000, span=1500, window=15_000, gap=45_000, top_speed=40
 FIRST_SEED = 10_000
 EXERCISES = 240
 ERRORS = (3.0, 0.2, 3.0, 1.5, 5.0, 3.0, 0.8)
-INTERVALS = ((1, 10), (1, 1), (1, 3), (4, 12), (1, 10), (1, 2), (1, 10), (8, 30))
+INTERVALS = (
+    (1, 10),
+    (1, 1),
+    (1, 3),
+    (4, 12),
+    (1, 10),
+    (1, 2),
+    (1, 10),
+    (8, 30),
+    (2, 6),
+    (1, 1),
+    (1, 10),
+)
 STYLES = (
     Style(),
     Style(sizes=(1, 4)),
     Style(room=(200, 600)),
     Style(sizes=(2, 6), travel_spacing=(1, 6), sweep_spacing=(4, 20)),
     Style(wobble=(0.01, 0.3), winding=(0.01, 2), dawdles=(0.01, 1), travel_speed=(0.8, 3.0)),
+    Style(travel_speed=(0.6, 1.5), sweep_speed=(0.6, 1.5), lanes=(2, 6)),
 )
 
 
 def field(exercises: int = EXERCISES) -> Model:
     recordings = [
         degrade(
-            random_exercise(FIRST_SEED + n, 720, 4 + n % 11, STYLES[n % len(STYLES)]),
+            random_exercise(FIRST_SEED + n, 720, 4 + n % 13, STYLES[n % len(STYLES)]),
             FIRST_SEED + n,
             ERRORS[n % len(ERRORS)],
             INTERVALS[n % len(INTERVALS)],

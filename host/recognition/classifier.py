@@ -21,7 +21,7 @@ from host.recognition.smoothing import Smoothing
 from host.recognition.steadying import Steadier
 
 _NO_ROWS = np.empty(0, np.int64)
-_LINKED = 0.45  # under a half, since F1 gains by claiming a pair that is nearly as likely as not
+Scorer = Network | Forest
 
 
 class Verdict(NamedTuple):
@@ -52,7 +52,7 @@ class Classifier:
     """A CRF whose scores are the sum of its scorers', fitted to label with no lag."""
 
     inputs: Inputs
-    scorers: tuple[Network | Forest, ...]
+    scorers: tuple[Scorer, ...]
     transition: Floats
     start: Floats
     smoothing: Smoothing
@@ -67,6 +67,8 @@ class Classifier:
 @dataclass(frozen=True)
 class PairClassifier(Classifier):
     """Labels each pair as apart or together, and groups them by average linkage."""
+
+    threshold: float  # the mean probability at which two teams merge
 
     def run(self, options: Options, tick: int) -> "TeamRun":
         return TeamRun(self, options, tick)
@@ -146,8 +148,9 @@ class LabelRun:
 class TeamRun(LabelRun):
     kept = (*LabelRun.kept, "pairs", "pushed", "pulled")
 
-    def __init__(self, classifier: Classifier, options: Options, tick: int) -> None:
+    def __init__(self, classifier: PairClassifier, options: Options, tick: int) -> None:
         super().__init__(classifier, options, tick)
+        self.threshold = classifier.threshold
         self.pairs = Backlog(tick=_NO_ROWS, a=_NO_ROWS, b=_NO_ROWS)
         self.pushed = self.pulled = 0  # rows of scenes
 
@@ -168,7 +171,8 @@ class TeamRun(LabelRun):
         else:
             # Odds lean towards each pair's steady label, so that teams are as steady as pairs.
             lean = np.where(label, self.steadier.factor, 1 / self.steadier.factor)
-            team = link(rows, a, b, together * lean / (together * lean + 1 - together), _LINKED)
+            leaning = together * lean / (together * lean + 1 - together)
+            team = link(rows, a, b, leaning, self.threshold)
         forced = np.zeros(rows, np.bool_)
         forced[a[forced_pairs]] = forced[b[forced_pairs]] = True
         return Verdict(team, team_confidence(team, a, b, together), forced)

@@ -6,7 +6,6 @@ had not seen. So confidences hold on new recordings, and no stage leans on a lea
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,17 +16,17 @@ from host.chain.losses import live_loss
 from host.chain.training import minimise
 from host.cues.scales import learn_knots
 from host.cues.scene import Cues
-from host.recognition.classifier import Classifier, Inputs
-from host.recognition.forest import Forest, fit_forest
-from host.recognition.network import Network, fit_network
+from host.recognition.classifier import Classifier, Inputs, Scorer
+from host.recognition.forest import fit_forest
+from host.recognition.network import fit_network
 from host.recognition.recipes import Recipe
 from host.recognition.smoothing import fit_smoothing
 from host.recognition.steadying import fit_steadiness
 
-_FOLDS = 2
+_FOLDS = 3
 # The fold of each stretch of time. It reads the same backwards, so that a recording and its
 # reversal share their folds.
-_STRETCHES = np.array([0, 1, 0, 1, 0, 1, 1, 0, 1, 0, 1, 0])
+_STRETCHES = np.array([0, 1, 2, 0, 1, 2, 2, 1, 0, 2, 1, 0])
 _ROWS_FOR_TREES = 5000
 _L2 = np.array([3.0])
 _CHAIN_ROWS = 300_000
@@ -81,27 +80,22 @@ def fit_classifier(
 ) -> tuple[Classifier, Floats]:
     """A classifier, and its live probabilities for the lesson's rows as if they were new."""
     known = lesson.labels >= 0
-    recipe = suited(recipe, lesson)
 
-    def fit_scorers(rows: Flags, seed: int) -> list[Network | Forest]:
-        examples = lesson.values, lesson.labels, np.flatnonzero(rows if rows.any() else known)
-        network = fit_network(
-            *examples, label_count, recipe, lambda x: advance(x / (_FOLDS + 1)), seed
-        )
+    def fit_scorers(rows: Flags, seed: int) -> list[Scorer]:
+        rows = rows if rows.any() else known
+        examples = lesson.values, lesson.labels, np.flatnonzero(rows), label_count
+        fitting = suited(recipe, lesson, rows)
+        network = fit_network(*examples, fitting, lambda share: advance(share / (_FOLDS + 1)), seed)
         if recipe.trees and known.sum() >= _ROWS_FOR_TREES:
-            return [network, fit_forest(*examples, label_count, recipe.trees, seed)]
+            return [network, fit_forest(*examples, recipe.trees, seed)]
         return [network]
-
-    def opinion(scorers: Sequence[Network | Forest], values: Singles) -> Floats:
-        return np.asarray(np.mean([one.scores(values) for one in scorers], axis=0), np.float64)
 
     fold = _STRETCHES[np.maximum(np.cumsum(known) - 1, 0) * len(_STRETCHES) // known.sum()]
     unseen, importance = np.empty((len(known), label_count)), np.zeros(len(lesson.inputs.cues))
     for index in range(_FOLDS):
         scorers = fit_scorers(known & (fold != index), index + 1)
-        unseen[fold == index] = opinion(scorers, lesson.values[fold == index])
-        held_out = np.flatnonzero(known & (fold == index))
-        importance += _importance(partial(opinion, scorers), lesson, held_out) / _FOLDS
+        unseen[fold == index] = _opinion(scorers, lesson.values[fold == index])
+        importance += _importance(scorers, lesson, np.flatnonzero(known & (fold == index))) / _FOLDS
 
     rows, offsets = _pieces(lesson, _CHAIN_ROWS)
     trust, bias, transition, start = _fit_chain(unseen[rows], offsets, lesson.labels[rows])
@@ -128,6 +122,10 @@ def fit_classifier(
     return classifier, beliefs
 
 
+def _opinion(scorers: Sequence[Scorer], values: Singles) -> Floats:
+    return np.asarray(np.mean([scorer.scores(values) for scorer in scorers], axis=0), np.float64)
+
+
 def _fit_chain(scores: Floats, offsets: Ints, labels: Ints) -> tuple[float, Floats, Floats, Floats]:
     """How far to trust the scores and, for each label, a bias, a gain for staying and a start.
 
@@ -149,13 +147,13 @@ def _fit_chain(scores: Floats, offsets: Ints, labels: Ints) -> tuple[float, Floa
     return parts(minimise(evaluate, curvature, _L2, iterations=60))
 
 
-def suited(recipe: Recipe, lesson: Lesson) -> Recipe:
+def suited(recipe: Recipe, lesson: Lesson, rows: Flags) -> Recipe:
     """Rows of one episode are nearly copies, so it is episodes that say how much can be learned."""
     order = np.argsort(lesson.slots, kind="stable")
     labels = lesson.labels[order]
     starts = lesson.fresh[order] | (np.diff(labels, prepend=-1) != 0)
     commonest = np.bincount(labels[labels >= 0]).argmax()
-    episodes = np.count_nonzero(starts & (labels >= 0) & (labels != commonest))
+    episodes = np.count_nonzero(starts & rows[order] & (labels != commonest))
     return replace(recipe, sparsity=recipe.sparsity / float(episodes + 30) ** 0.5)
 
 
@@ -169,7 +167,7 @@ def _pieces(lesson: Lesson, most: int) -> tuple[Ints, Ints]:
     return order[np.isin(piece, chosen)], np.cumsum([0, *sizes[chosen]])
 
 
-def _importance(opinion: Callable[[Singles], Floats], lesson: Lesson, rows: Ints) -> Floats:
+def _importance(scorers: Sequence[Scorer], lesson: Lesson, rows: Ints) -> Floats:
     """How much the cross-entropy rises when each cue, with its means, comes from another row."""
     count = len(lesson.inputs.cues)
     if len(rows) == 0:
@@ -181,7 +179,7 @@ def _importance(opinion: Callable[[Singles], Floats], lesson: Lesson, rows: Ints
         shuffled = values.copy()
         if cue is not None:
             shuffled[1:, cue:-1:count] = values[:-1, cue:-1:count]
-        scores = opinion(shuffled)
+        scores = _opinion(scorers, shuffled)
         return float((np.logaddexp.reduce(scores, axis=1) - scores[cells]).mean())
 
     return np.subtract([loss(cue) for cue in range(count)], loss(None))

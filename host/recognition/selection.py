@@ -30,7 +30,8 @@ def select(examples: Sequence[Examples], recipe: Recipe) -> Lesson:
     parts = [part._replace(cues={name: part.cues[name] for name in names}) for part in examples]
     plain = Lesson.of(parts, recipe.horizons)
 
-    known, quick = rich.labels >= 0, replace(suited(recipe, rich), most_steps=_STEPS)
+    known = rich.labels >= 0
+    quick = replace(suited(recipe, rich, known), most_steps=_STEPS)
     groups = np.arange(len(parts)) * min(len(parts), _MOST_FOLDS) // len(parts)
     fold = np.repeat(groups, [len(part.labels) for part in parts])
     for held in np.unique(fold[known]):

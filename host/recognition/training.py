@@ -17,6 +17,7 @@ from host.cues.tracker import Tracker
 from host.errors import InputError
 from host.recognition.classifier import PairClassifier
 from host.recognition.fitting import Examples, Lesson, fit_classifier
+from host.recognition.grouping import link
 from host.recognition.model import Model, Stage
 from host.recognition.recipes import RECIPES
 from host.recognition.runs import enrol_all, require_objects
@@ -28,6 +29,7 @@ from host.ticks import Poses, Roster
 
 MOST_LABELS = 64
 _LASTING = 40  # ticks
+_THRESHOLDS = (0.5, 0.45, 0.55, 0.4)
 _SCANT = 50_000  # rows
 
 
@@ -222,12 +224,29 @@ def _fit(
     if stage == "team" and method == "teammates":
         fitted, beliefs = fit_teammates(lesson, scenes, advance)
     else:
-        classifier, beliefs = fit_classifier(lesson, count, RECIPES[stage], advance)
-        fitted = PairClassifier(**vars(classifier)) if stage == "team" else classifier
+        fitted, beliefs = fit_classifier(lesson, count, RECIPES[stage], advance)
     ends = np.cumsum([len(scene.pairs.a if stage == "team" else scene) for scene in scenes])
     for study, part in zip(studies, np.split(beliefs, ends[:-1]), strict=True):
         study.evidence.beliefs[stage] = part
+    if stage == "team" and method == "pairs":
+        return PairClassifier(**vars(fitted), threshold=_best_threshold(studies))
     return fitted
+
+
+def _best_threshold(studies: Sequence[Study]) -> float:
+    """The threshold of linkage whose teams have the best pair F1."""
+
+    def f1(threshold: float) -> float:
+        hits = pairs = 0
+        for study in studies:
+            scene, chances = study.evidence.scene, study.evidence.beliefs["team"][:, 1]
+            teams = link(len(scene), scene.pairs.a, scene.pairs.b, chances, threshold)
+            actual, claimed = together(scene, study.truth["team"]), together(scene, teams)
+            hits += int(claimed[actual == 1].sum())
+            pairs += int((claimed + actual)[actual >= 0].sum())
+        return 2 * hits / max(pairs, 1)
+
+    return max(_THRESHOLDS, key=f1)
 
 
 def together(scene: Scene, team: Ints) -> Ints:

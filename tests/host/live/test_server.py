@@ -94,7 +94,7 @@ def test_each_form_is_stored_before_it_is_answered_and_only_as_the_secrets_owner
     enrolment.enrol(live.site, "a")  # whom the messages claim to be
     card = enrolment.enrol(live.site, "forms")
     for place in range(4):
-        protocol, body = messages(clock.now() - 1000 * place - 9000)[place]
+        protocol, body = messages(clock.now() + 20_000 * place - 70_000)[place]
         answer = live.phone.post(card[f"{protocol}_url"], content=body)
         assert (answer.status_code, answer.text) == (200, "[]" * (protocol == "owntracks"))
         assert count(live.site, "forms") == place + 1
@@ -163,7 +163,7 @@ def test_two_phones_become_a_team_in_the_api_the_stream_and_tak(live):
 def test_tak_is_heard_only_under_an_enrolled_uid(live):
     enrolment.enrol(live.site, "tak", tak_uid="a")
     address = "127.0.0.1", live.site.settings.cot_port
-    events = [messages(clock.now() - 1000 * n)[3][1] for n in range(4)]
+    events = [messages(clock.now() - 5000 * n)[3][1] for n in range(4)]
     with socket.create_connection(address) as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
         tcp.sendall(events[0].replace(b'"a"', b'"b"') + b"<junk</event>" + events[1] + events[2])
         udp.sendto(events[3], address)

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from host.arrays import Floats, Ints, Singles
+from host.chain import lanes
+from host.compiled import kernel
 from host.recognition.recipes import Recipe
 
-_TILE = 96  # BLAS always sees this many rows, so no score depends on the size of its block
+_PANEL = lanes.width(16)  # outputs that are computed together
+_IDLE = 0.002  # a unit that sways the next layer less than this is removed
 _BATCH = 256
 _RATE = 0.004
 _DECAY = 0.1
@@ -20,17 +24,24 @@ class Network:
     weights: tuple[Singles, ...]  # of each layer, [inputs, outputs]
     biases: tuple[Singles, ...]
 
-    def scores(self, inputs: Singles) -> Singles:
-        whole = len(inputs) - len(inputs) % _TILE
-        rest = np.zeros((_TILE, inputs.shape[1]), np.float32)
-        rest[: len(inputs) - whole] = inputs[whole:]
-        tiles = [part.reshape(-1, *rest.shape) @ self.weights[0] for part in (inputs[:whole], rest)]
-        layer = np.concatenate(tiles)
-        layer += self.biases[0]
-        for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
-            layer = np.maximum(layer, 0, out=layer) @ weights
-            layer += bias
-        return layer.reshape(-1, layer.shape[2])[: len(inputs)]
+    def scores(self, inputs: Singles) -> Floats:
+        layer: Singles | Floats = inputs
+        for depth, panels in enumerate(self._panels, 1):
+            out = np.empty((len(inputs), len(panels) * len(_PANEL)))
+            _dense(layer, panels, 0.0 if depth < len(self.weights) else -np.inf, out)
+            layer = out
+        return np.ascontiguousarray(out[:, : len(self.biases[-1])])
+
+    @cached_property
+    def _panels(self) -> list[Floats]:
+        """Each layer as [panel, input, output in the panel], with the bias as its last input."""
+        layers, inputs, width = [], len(self.weights[0]), len(_PANEL)
+        for weights, bias in zip(self.weights, self.biases, strict=True):
+            table = np.zeros((inputs + 1, len(bias) + -len(bias) % width))
+            table[: len(weights), : len(bias)], table[-1, : len(bias)] = weights, bias
+            layers.append(table.reshape(inputs + 1, -1, width).transpose(1, 0, 2).copy())
+            inputs = table.shape[1]
+        return layers
 
     def rescaled(self, factor: float, bias: Floats) -> "Network":
         """The network whose scores are a multiple of this one's, plus a bias."""
@@ -84,10 +95,24 @@ def fit_network(
         advance(1 / steps)
 
     network.biases[-1][:] -= np.log(drawn)
+    network = _pruned(network, (sample - centre) * scale)
     entry = network.weights[0] * scale[:, None]
     return Network(
         (entry, *network.weights[1:]), (network.biases[0] - centre @ entry, *network.biases[1:])
     )
+
+
+def _pruned(network: Network, layer: Singles) -> Network:
+    """Without the units that the penalty has silenced on a sample, which are often half."""
+    weights, biases = list(network.weights), list(network.biases)
+    for depth in range(len(weights) - 1):
+        layer = np.maximum(layer @ weights[depth] + biases[depth], 0)
+        sway = np.ptp(layer, axis=0) * np.abs(weights[depth + 1]).max(axis=1)
+        keep = sway >= min(_IDLE, sway.max())
+        biases[depth + 1] = biases[depth + 1] + (layer.mean(axis=0) * ~keep) @ weights[depth + 1]
+        weights[depth], biases[depth] = weights[depth][:, keep], biases[depth][keep]
+        weights[depth + 1], layer = weights[depth + 1][keep], layer[:, keep]
+    return Network(tuple(weights), tuple(biases))
 
 
 def _layers(flat: Singles, sizes: tuple[int, ...]) -> Network:
@@ -112,3 +137,22 @@ def _backpropagate(network: Network, examples: Singles, labels: Ints, slopes: Ne
         error.sum(axis=0, out=slopes.biases[index])
         if index:
             error = (error @ network.weights[index].T) * (layers[index] > 0)
+
+
+@kernel
+def _dense(inputs: Singles | Floats, panels: Floats, floor: float, out: Floats) -> None:
+    """Three rows at a time. BLAS would round a row differently at another place in its block."""
+    count, last = inputs.shape[1], len(inputs) - 1
+    for a in range(0, len(inputs), 3):
+        b, c = min(a + 1, last), min(a + 2, last)
+        for panel in range(len(panels)):
+            first = panel * (count + 1)
+            one = two = three = lanes.load(panels, first + count, _PANEL)
+            for index in range(count):
+                weights = lanes.load(panels, first + index, _PANEL)
+                one = one + weights * np.float64(inputs[a, index])
+                two = two + weights * np.float64(inputs[b, index])
+                three = three + weights * np.float64(inputs[c, index])
+            lanes.store(out, a * len(panels) + panel, lanes.larger(one, floor))
+            lanes.store(out, b * len(panels) + panel, lanes.larger(two, floor))
+            lanes.store(out, c * len(panels) + panel, lanes.larger(three, floor))

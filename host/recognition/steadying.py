@@ -6,8 +6,8 @@ from host.arrays import Flags, Floats, Ints, grown
 from host.compiled import kernel
 
 _FACTORS = (1.0, 1.3, 1.7, 2.3, 3.0, 4.5, 7.0)
-_CHANGES = 1.15  # as a share of the truth's, few enough
-_ERRORS = 1.1  # as a share of the fewest, what steadiness may cost
+_CHANGES = 1.1  # as a share of the truth's, few enough
+_ERRORS = 1.15  # as a share of the fewest, what steadiness may cost
 
 
 class Steadier:

@@ -29,7 +29,7 @@ def assert_same(one, other):
     assert one.forced.tolist() == other.forced.tolist()
     for column in one.labels:
         assert one.labels[column].tolist() == other.labels[column].tolist()
-        np.testing.assert_allclose(one.confidence[column], other.confidence[column], atol=1e-5)
+        assert one.confidence[column].tolist() == other.confidence[column].tolist()
 
 
 def agreement(one, other):

@@ -15,7 +15,7 @@ from host.recognition.model import load
 from host.recognition.runs import recognise
 from host.ticks import Event
 
-SEEDS = range(70_000, 70_100)  # the monitor was tuned on seeds below 100
+SEEDS = range(80_000, 80_100)  # the monitor was tuned on seeds below 100
 IN_TIME = 30  # seconds
 EARLIEST = -10  # GPS error can carry someone over a line a little before they cross it
 

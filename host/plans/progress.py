@@ -9,14 +9,16 @@ from host.plans.plan import Task
 # Seconds of sure evidence that it takes. Doubtful evidence takes longer.
 TO_START = 4.0
 TO_BE_EARLY = 8.0
-TO_BE_MISSIZED = 12.0
+TO_BE_MISSIZED = 10.0
 TO_ABANDON = 10.0
 _ARRIVING = 90.0  # seconds for which newcomers may be passing through, or getting into shape
+_SLOWED = 0.9  # m/s, below which newcomers have stopped travelling
+_MISTAKEN = 30.0  # seconds for which a model may see an activity that is not there
 _TO_BELONG = 20.0  # seconds in a crew after which a member is missed
 _USUAL_PACE = (0.4, 1.8)  # multiples of a crew's working speed
-_CLOSING_UP = 0.25  # m/s more than usual
+_CLOSING_UP = 0.2  # m/s more than usual
 _TRUST = 0.3  # weight of the model's word against a change in motion
-_LAPSE = 0.7  # weight of the model's word against unchanged motion
+_LAPSE = 0.9  # weight of the model's word against unchanged motion
 
 
 @dataclass
@@ -84,6 +86,8 @@ class TaskStep:
     def _await_start(self, crew: Crew | None, waits_for: list[str]) -> None:
         progress, journal = self.progress, self.journal
         evidence = crew.evidence if crew and crew.fits else -1
+        if progress.members and self._against(crew) > 0:  # it has stopped, and not really resumed
+            evidence = -1
         proof = journal.weigh("start", self.name, evidence, TO_BE_EARLY if waits_for else TO_START)
         progress.held += evidence > 0
         if proof == 0 and not self._is_still_there(crew):
@@ -137,7 +141,8 @@ class TaskStep:
         journal.forget("stop", self.name)
         self._tell("task_stopped", f'{who} {"stopped" if is_still_there else "left"} "{self.name}"')
         journal.clear("order", self.name, f'"{self.name}" is no longer being done out of order')
-        if progress.ready and progress.settled:
+        is_slight = self.task.activity and progress.held < min(self.task.lasts / 4, _MISTAKEN)
+        if progress.ready and progress.settled and not is_slight:
             share = min(progress.held / max(self.task.lasts, 1), 0.99)
             self._report(
                 "abandoned", f'{who} abandoned "{self.name}" at {share:.0%}', progress.members
@@ -164,7 +169,7 @@ class TaskStep:
         if -crew.expected <= crew.excess < 0:
             return 0.0
         # A team that arrives and slows down has come for the task, before any model can tell.
-        has_arrived = self.progress.occupied < _ARRIVING and crew.speed < WALKING
+        has_arrived = self.progress.occupied < _ARRIVING and crew.speed < _SLOWED
         if has_arrived and len(crew.members) > 1:
             return 1.0
         if crew.is_at_it:

@@ -24,8 +24,8 @@ for commands in (demo, recognition, behaviours, files, site, devices):
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are too small to share out
-    # Libraries make many lasting objects; looking them over for garbage is a sixth of a short run.
-    gc.set_threshold(200_000)
+    # Libraries make many lasting objects, and looking them over for garbage slows a short run.
+    gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("host").setLevel(logging.INFO)

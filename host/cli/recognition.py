@@ -1,5 +1,6 @@
 """Commands on recordings: train, recognise and evaluate."""
 
+import gc
 import json
 import math
 import sys
@@ -115,6 +116,11 @@ def recognise(
     ] = None,
 ) -> None:
     """Label each row of a recording with its team, activity and behaviour."""
+    gc.disable()  # the run makes next to no cycles
+    # First, because deep in a chain of imports it keeps crossing the edge of CPython's frame
+    # stack, and then takes 0.15 s longer.
+    import numba  # noqa: F401
+
     from host import formats
     from host.recognition.options import Options
     from host.session import Session

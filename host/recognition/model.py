@@ -19,6 +19,7 @@ from host.recognition.network import Network
 from host.recognition.smoothing import Smoothing
 from host.recognition.stages import CustomCues
 from host.recognition.teammates import Teammates
+from host.recording import LABEL_COLUMNS
 
 FORMAT = 1
 SHIPPED = ("walkers", "field")
@@ -41,7 +42,7 @@ class Model:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(stage for stage in self.stages if stage != "guess")
+        return tuple(column for column in LABEL_COLUMNS if column in self.stages)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned JSON. Of custom cues only the names are kept."""

@@ -141,18 +141,16 @@ def _backpropagate(network: Network, examples: Singles, labels: Ints, slopes: Ne
 
 @kernel
 def _dense(inputs: Singles | Floats, panels: Floats, floor: float, out: Floats) -> None:
-    """Three rows at a time. BLAS would round a row differently at another place in its block."""
-    count, last = inputs.shape[1], len(inputs) - 1
-    for a in range(0, len(inputs), 3):
-        b, c = min(a + 1, last), min(a + 2, last)
+    """Two rows at a time. BLAS would round a row differently at another place in its block."""
+    count = inputs.shape[1]
+    for a in range(0, len(inputs), 2):
+        b = min(a + 1, len(inputs) - 1)
         for panel in range(len(panels)):
             first = panel * (count + 1)
-            one = two = three = lanes.load(panels, first + count, _PANEL)
+            one = other = lanes.load(panels, first + count, _PANEL)
             for index in range(count):
                 weights = lanes.load(panels, first + index, _PANEL)
                 one = one + weights * np.float64(inputs[a, index])
-                two = two + weights * np.float64(inputs[b, index])
-                three = three + weights * np.float64(inputs[c, index])
+                other = other + weights * np.float64(inputs[b, index])
             lanes.store(out, a * len(panels) + panel, lanes.larger(one, floor))
-            lanes.store(out, b * len(panels) + panel, lanes.larger(two, floor))
-            lanes.store(out, c * len(panels) + panel, lanes.larger(three, floor))
+            lanes.store(out, b * len(panels) + panel, lanes.larger(other, floor))

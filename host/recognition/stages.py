@@ -1,7 +1,7 @@
 """The fixed order of recognition, and which cues each stage is given.
 
 A first guess at the activity helps to find teams that spread out, and the teams then sharpen the
-activity. A stage sees only the live output of earlier stages, in training too.
+activity; where they do not, the guess is the activity. A stage sees only the live output of earlier stages, in training too.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -42,8 +42,8 @@ class Evidence:
         if stage == "behaviour" and behaviours:
             return self.own | behaviour_cues(self.scene, behaviours["habits"])
         guess: Cues = {}
-        if "guess" in self.beliefs:
-            chances = np.ascontiguousarray(self.beliefs["guess"].T, np.float32)
+        if (first := self.beliefs.get("guess", self.beliefs.get("activity"))) is not None:
+            chances = np.ascontiguousarray(first.T, np.float32)
             guess = {f"seems to {name}": row for name, row in zip(activities, chances, strict=True)}
         if stage == "team":
             cues = pair_cues(self.scene, guess | self.custom, self.stretch)

@@ -30,6 +30,7 @@ from host.ticks import Poses, Roster
 MOST_LABELS = 64
 _LASTING = 40  # ticks
 _THRESHOLDS = (0.5, 0.45, 0.55, 0.4)
+_SHARPER = 0.97  # of the loss of the first guess, for a second stage to be worth its time
 _SCANT = 50_000  # rows
 
 
@@ -174,7 +175,19 @@ def _fit_stages(
 
             behaviours |= fit_behaviours(lesson, names[stage], tick)
         del lesson  # before the next is built
+    if "guess" in stages and _loss(studies, "activity") > _SHARPER * _loss(studies, "guess"):
+        del stages["activity"]
+        stages = {"activity": stages.pop("guess")} | stages
     return stages, behaviours
+
+
+def _loss(studies: Sequence[Study], stage: str) -> float:
+    """The cross-entropy of a stage's beliefs, which are for rows that it had not seen."""
+    total = 0.0
+    for study in studies:
+        truth = study.truth[COLUMN_OF[stage]]
+        total -= np.log(study.evidence.beliefs[stage][truth >= 0, truth[truth >= 0]] + 1e-4).sum()
+    return total
 
 
 def _lesson(

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import serial
+
 from edge import slip
 from edge.seal import MAX_DATAGRAM
-from host.errors import InputError, need
+from host.errors import InputError
 from host.live.gate import Gate
 
 AT_ONCE = 2000  # datagrams, before other work gets a turn
@@ -45,7 +47,7 @@ def udp_link(gate: Gate, link: socket.socket) -> Iterator[None]:
 def serial_link(gate: Gate, port: str, baud: int) -> Iterator[None]:
     """The port must be there at the start. If it is unplugged later, it is opened again."""
     try:
-        line = need("serial", "devices").Serial(port, baud, timeout=0.2, write_timeout=0.05)
+        line = serial.Serial(port, baud, timeout=0.2, write_timeout=0.05)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot open the serial port {port}: {error}") from error
     loop, stopped, decoder = asyncio.get_running_loop(), threading.Event(), slip.Decoder()

@@ -63,7 +63,7 @@ class Session:
             from host.plans.monitor import Monitor
             from host.plans.plan import read_plan
 
-            watchers.append(Monitor(read_plan(plan, places, model.names)))
+            watchers.append(Monitor(read_plan(plan, places, model.names, recording.squads)))
         return cls(recording, model, places, things, watchers)
 
     def recognise(

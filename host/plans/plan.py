@@ -137,11 +137,17 @@ class Plan:
 
 
 def read_plan(
-    path: PathLike, landmarks: Landmarks | None, names: Mapping[str, Sequence[str]]
+    path: PathLike,
+    landmarks: Landmarks | None,
+    names: Mapping[str, Sequence[str]],
+    squads: Sequence[str] | None = None,
 ) -> Plan:
-    """`names` are the labels that the model knows, by column."""
+    """`names` are the model's labels, by column. `squads` are given where no more can join."""
     document = read_toml(path, Document)
     try:
+        if squads is not None:
+            for task in document.task:
+                _known(task, "squad", task.squad, set(squads) - {""}, "no subject has a squad")
         return Plan(document, landmarks or {}, names)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -13,6 +13,7 @@ from host.cues.past import Past
 from host.cues.scales import scaled
 from host.cues.scene import Cues, Scene
 from host.cues.trails import Trailed, Trails
+from host.errors import InputError
 from host.recognition.forest import Forest
 from host.recognition.grouping import link, team_confidence
 from host.recognition.network import Network
@@ -44,6 +45,8 @@ class Inputs:
         return Trails(len(self.cues), self.horizons)
 
     def read(self, cues: Cues, trails: Trails, slots: Ints, ticks: Ints) -> Trailed:
+        if missing := [name for name in self.cues if name not in cues]:
+            raise InputError(f"the model needs the cue '{missing[0]}', so it needs a later teamcue")
         return trails.step(scaled([cues[name] for name in self.cues], self.knots), slots, ticks)
 
 

@@ -1,6 +1,7 @@
 """A whole recording through the engine, and the labels of its rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -47,7 +48,9 @@ def play(recording: Recording, engine: Engine) -> Iterator[Output]:
 def require_objects(recording: Recording, objects: Iterable[str]) -> None:
     for name in objects:
         if name not in recording.subject.names:
-            raise InputError(f"{recording.name}: the object '{name}' is needed, and has no rows")
+            alike = get_close_matches(name, recording.subject.names, 1)
+            hint = f"; there is a '{alike[0]}'" if alike else ""
+            raise InputError(f"{recording.name} has no rows for the object '{name}'{hint}")
 
 
 def enrol_all(

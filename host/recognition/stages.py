@@ -1,7 +1,8 @@
 """The fixed order of recognition, and which cues each stage is given.
 
 A first guess at the activity helps to find teams that spread out, and the teams then sharpen the
-activity; where they do not, the guess is the activity. A stage sees only the live output of earlier stages, in training too.
+activity; where they do not, the guess is the activity. A stage sees only the live output of
+earlier stages, in training too.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -28,6 +28,7 @@ from host.recording import LABEL_COLUMNS, Landmarks, Recording
 from host.ticks import Poses, Roster
 
 MOST_LABELS = 64
+MOST_ROWS = 3_000_000  # since all their cues are held in memory
 _LASTING = 40  # ticks
 _THRESHOLDS = (0.5, 0.45, 0.55, 0.4)
 _SHARPER = 0.97  # of the loss of the first guess, for a second stage to be worth its time
@@ -58,6 +59,8 @@ def train(
     """Learn each label column that has labels. `advance` is told each share of the work done."""
     if method not in ("pairs", "teammates"):
         raise InputError(f"the method must be pairs or teammates, not '{method}'")
+    if (rows := sum(map(len, recordings))) > MOST_ROWS:
+        raise InputError(f"training takes {MOST_ROWS:,} rows at most, and was given {rows:,}")
     landmarks = landmarks or [{}] * len(recordings)
     sensing = sensing or Sensing.learn(recordings)
     names = label_names(recordings, objects)

@@ -59,3 +59,11 @@ def test_a_branch_not_taken_takes_its_own_steps_with_it(read):
     assert plan.passed_over({"start"}) == set()
     assert plan.passed_over({"start", "bridge", "cross"}) == {"rope", "ford", "dry off"}
     assert plan.passed_over({"start", "rope", "ford", "cross"}) == {"bridge"}
+
+
+def test_a_misspelt_squad_is_refused_where_all_squads_are_known(tmp_path):
+    path = tmp_path / "plan.toml"
+    path.write_text('[[task]]\nname = "wait"\nsquad = "rde"\nlasts = 5\n')
+    assert read_plan(path, None, {}).tasks[0].squad == "rde"
+    with pytest.raises(InputError, match=r'unknown squad "rde" \(known: red\)'):
+        read_plan(path, None, {}, ["red", ""])

@@ -10,7 +10,7 @@ from datetime import timedelta
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import duckdb
 
@@ -72,27 +72,17 @@ def read_workbook(request: Request) -> Part:
 
     def rows(sheet: str, skip: int) -> Iterator[Row]:
         for number, values in enumerate(sheets[sheet][skip:], skip + 1):
-            yield Row(number, [_cell_text(value) for value in values])
+            yield Row(number, [cell if type(cell) is str else _cell_text(cell) for cell in values])
 
     heads = ((name, row) for name in sheets for row in islice(rows(name, 0), MAX_LINES_TO_HEADER))
     sheet, top = _find_header(request, heads)
     top = _with_units(top, rows(sheet, top.number))
     header = parse_header(str(path), top.cells, request.reading, request.labels)
-    body = partial(_sheet_body, sheets[sheet], top.number, header)
+    body = partial(rows, sheet, top.number)
     with database() as (connection, scratch):
         _stage_rows(connection, scratch / "body.csv", header, body(), path)
         cells = Cells(str(path), connection, header, partial(_place, f"sheet {sheet}, row", body))
         return read_fixes(cells, request.reading, request.subject)
-
-
-def _sheet_body(sheet: list[list[Any]], skip: int, header: Header) -> Iterator[Row]:
-    """Only times and names need spelling out, which is most of the cost of a row."""
-    positions = [column.position for role, column in header.columns.items() if role not in MEASURES]
-    for number, values in enumerate(sheet[skip:], skip + 1):
-        for position in positions:
-            if not isinstance(values[position], str):
-                values[position] = _cell_text(values[position])
-        yield Row(number, values)
 
 
 def _cell_text(value: object) -> str:

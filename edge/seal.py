@@ -53,6 +53,8 @@ class Seal:
         return None if wrong else body
 
     def _cipher(self, envelope: bytes, text: bytes) -> bytes:
+        if envelope[0] == ACK:  # it holds only a time, so it needs a tag but no secrecy
+            return text
         stream = b""
         while len(stream) < len(text):
             stream += _hmac(self._streaming, envelope + bytes((len(stream) >> 5,)))

@@ -146,14 +146,14 @@ class Fleet:
         claim = header(datagram)
         assert claim is not None
         _, subject, boot, _ = claim
-        known = self._boots.get((subject, boot))
+        seal, known = self._seals[subject], self._boots.get((subject, boot))
         try:
-            received = wire.receive(datagram, self._seals[subject], known, self._now, True)
+            known, frames, reply = wire.receive(datagram, claim, seal, known, self._now, True)
         except wire.Refused:
             return
-        self._boots[subject, boot] = received.boot
-        self._arrivals += [[self._now, subject, *frame] for frame in received.frames]
-        self._carry(partial(self._reach_device, subject, received.reply))
+        self._boots[subject, boot] = known
+        self._arrivals += [[self._now, subject, *frame] for frame in frames]
+        self._carry(partial(self._reach_device, subject, reply))
 
     def _reach_device(self, subject: int, reply: bytes) -> None:
         self._reporters[subject].incoming(reply)

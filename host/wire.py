@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgpack
 
 from edge.cues import FIELDS, MAX_SPEED, TICK_MASK, UNKNOWN
-from edge.seal import ACK, ASK_CLOCK, CLOCK, FRAMES, Seal, header
+from edge.seal import ACK, ASK_CLOCK, CLOCK, FRAMES, Seal
 from edge.ticks import difference
 
 GPS_ERA = 1024 * 7 * 86_400_000  # a receiver's count of weeks rolls over after this
@@ -27,37 +27,35 @@ class Boot(NamedTuple):
     dropped: int  # frames that the device thinned from its outbox
 
 
-class Received(NamedTuple):
-    """Keep `boot` and `frames` together or not at all, and only then send `reply`."""
-
-    boot: Boot | None
-    frames: list[list[int]]  # those not seen before, oldest first, with TIME in Unix milliseconds
-    reply: bytes
-
-
 class Refused(Exception):
     """A datagram that gets no reply. Its text is "forged", "replayed" or "malformed"."""
 
 
 def receive(
-    datagram: bytes, seal: Seal, boot: Boot | None, now: int, trust_clock: bool = False
-) -> Received:
-    """Open a datagram with the seal and the boot that its `header` names.
+    datagram: bytes,
+    header: tuple[int, int, int, int],
+    seal: Seal,
+    boot: Boot | None,
+    now: int,
+    trust_clock: bool = False,
+) -> tuple[Boot | None, list[list[int]], bytes]:
+    """Open a datagram with the seal and the boot that its header names.
 
+    Gives the boot as it now stands, the frames not seen before (oldest first, with TIME in Unix
+    milliseconds) and the reply. Keep the first two together or not at all, and only then reply.
     With `trust_clock`, as for a replayed recording, any time that the device states is believed.
     """
-    claim = header(datagram)
-    body = seal.open(datagram) if claim else None
-    if claim is None or body is None or claim[0] not in (CLOCK, FRAMES):
+    kind, _, boot_number, counter = header
+    body = seal.open(datagram)
+    if body is None or kind not in (CLOCK, FRAMES):
         raise Refused("forged")
-    kind, _, boot_number, counter = claim
     if boot and difference(counter, boot.counter) <= 0:
         raise Refused("replayed")
     if kind == CLOCK:
         boot = _set_clock(boot, counter, body, now, trust_clock)
-        return Received(boot, [], seal.close(ACK, boot_number, counter, b""))
+        return boot, [], seal.close(ACK, boot_number, counter, b"")
     if boot is None:
-        return Received(None, [], seal.close(ASK_CLOCK, boot_number, counter, b""))
+        return None, [], seal.close(ASK_CLOCK, boot_number, counter, b"")
 
     frames = _unpack(body)
     reply = seal.close(ACK, boot_number, counter, struct.pack(">i", frames[-1][0]))
@@ -68,7 +66,7 @@ def receive(
         if latest is None or frame[0] > latest:
             latest = frame[0]
             fresh.append(frame)
-    return Received(Boot(counter, tick, time, latest, clock, dropped), fresh, reply)
+    return Boot(counter, tick, time, latest, clock, dropped), fresh, reply
 
 
 def _set_clock(old: Boot | None, counter: int, body: bytes, now: int, trust: bool) -> Boot:
@@ -104,19 +102,23 @@ def _unpack(body: bytes) -> list[list[int]]:
     if type(batch) is not list or not batch:
         raise Refused("malformed")
     frames = batch if type(batch[0]) is list else [batch]
-    if not all(map(_is_frame, frames)):
-        raise Refused("malformed")
+    for frame in frames:
+        if not _is_frame(frame):
+            raise Refused("malformed")
     return frames
 
 
 def _is_frame(frame: object) -> bool:
-    if type(frame) is not list or len(frame) != FIELDS or set(map(type, frame)) != {int}:
+    """Spelt out, since `map` and `max` take twice as long on the host's hottest path."""
+    if type(frame) is not list or len(frame) != FIELDS:
         return False
-    tick, _, _, vx, vy, _, _, pace, facing = frame
+    tick, x, y, vx, vy, acceleration, turn, pace, facing = frame
     return bool(
-        max(map(abs, frame)) <= TICK_MASK
-        and tick >= 0
-        and max(abs(vx), abs(vy)) <= MAX_SPEED
+        type(tick) is type(x) is type(y) is type(vx) is type(vy) is int
+        and type(acceleration) is type(turn) is type(pace) is type(facing) is int
+        and 0 <= tick | abs(x) | abs(y) | abs(acceleration) | abs(turn) <= TICK_MASK
+        and abs(vx) <= MAX_SPEED
+        and abs(vy) <= MAX_SPEED
         and UNKNOWN <= pace <= MAX_SPEED
         and UNKNOWN <= facing < 256
     )

@@ -124,7 +124,7 @@ class Intake:
         if not sender.may_send(now):
             raise wire.Refused("too_fast")
         old = self._boot(sender, boot_number)
-        boot, frames, reply = wire.receive(data, sender.seal, old, now, kind == "replay")
+        boot, frames, reply = wire.receive(data, claim, sender.seal, old, now, kind == "replay")
         if boot is None:
             return reply
 

@@ -41,7 +41,7 @@ def test_a_robot_reports_itself_and_the_ball_over_a_real_socket():
                 datagram, sender = host.recvfrom(600)
                 number = header(datagram)[1]
                 boots[number], frames, reply = wire.receive(
-                    datagram, seals[number], boots.get(number), 0
+                    datagram, header(datagram), seals[number], boots.get(number), 0
                 )
                 for frame in frames:
                     got[number] = frame[1:3] + frame[8:]

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from edge.seal import FRAMES, MAX_DATAGRAM, Seal, header
+from edge.seal import ACK, FRAMES, MAX_DATAGRAM, Seal, header
 
 KEY = bytes(range(32))
 SEAL = Seal(0x010203, KEY)
@@ -25,8 +25,11 @@ def test_a_datagram_is_siv_over_the_standard_hmac(size):
     assert SEAL.open(datagram) == body
 
 
-def test_any_change_or_another_key_is_refused():
-    datagram = SEAL.close(FRAMES, 1, 2, bytes(24))
+@pytest.mark.parametrize("kind", [FRAMES, ACK])
+def test_any_change_or_another_key_is_refused(kind):
+    datagram = SEAL.close(kind, 1, 2, bytes(24))
+    assert SEAL.open(datagram) == bytes(24)
+    assert (datagram[20:] == bytes(24)) == (kind == ACK)
     assert len(datagram) == 44
     for bit in range(8 * 44):
         assert SEAL.open((int.from_bytes(datagram) ^ 1 << bit).to_bytes(44)) is None

@@ -27,12 +27,13 @@ class Pair:
         self.device = Reporter(SEAL, number, self.settings, lambda: (self.now + self.lead) % 2**30)
 
     def hear(self, datagram):
-        number = header(datagram)[2]
-        received = receive(datagram, SEAL, self.boots.get(number), self.now, self.trust)
-        self.boots[number] = received.boot
-        self.frames += received.frames
-        self.replies.append(received.reply)
-        return received.reply
+        _, _, number, _ = claim = header(datagram)
+        known = self.boots.get(number)
+        boot, frames, reply = receive(datagram, claim, SEAL, known, self.now, self.trust)
+        self.boots[number] = boot
+        self.frames += frames
+        self.replies.append(reply)
+        return reply
 
     def talk(self):
         while datagram := self.device.outgoing():
@@ -218,6 +219,11 @@ def test_the_host_can_dead_reckon_every_silent_fix_within_the_tolerance():
         [0, 2**63] + [0] * 7,
         [0, 0, 0, 16001] + [0] * 5,
         [0] * 8 + [256],
+        *(
+            [0] * n + [odd] + [0] * (8 - n)
+            for n in range(9)
+            for odd in (1.0, None, 2**30, -(2**30))
+        ),
         [[0] * 9, "x"],
     ],
 )

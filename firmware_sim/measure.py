@@ -9,7 +9,7 @@ import numpy as np
 
 from edge import slip
 from edge.frames import MAX_FRAME, pack_into
-from edge.seal import Seal
+from edge.seal import Seal, header
 from firmware_sim.bundle import BEHAVIOURS, Configuration
 from firmware_sim.interpreter import DeviceError, Endless, MicroPython
 from firmware_sim.toolchain import compile_module
@@ -182,7 +182,9 @@ class _Bench:
         is_serial = self.configuration.board.link.name != "wifi"
         while sent := self.board.evaluate("rig.hardware.sent"):
             datagram = slip.Decoder().feed(sent)[0] if is_serial else sent
-            self.boot, _, reply = wire.receive(datagram, self.seal, self.boot, self.now)
+            claim = header(datagram)
+            assert claim is not None
+            self.boot, _, reply = wire.receive(datagram, claim, self.seal, self.boot, self.now)
             self.measures.datagrams.append(len(datagram))
             self.measures.replies.append(len(reply))
             self.board.run(f"rig.hardware.reply = {slip.encode(reply) if is_serial else reply!r}")

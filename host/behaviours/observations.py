@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from edge.regions import View, likelihoods
-from host.arrays import Floats, Ints, run_starts
+from host.arrays import Floats, Ints
 from host.behaviours import tables
 from host.behaviours.definitions import ANYONE, Definitions
 from host.behaviours.lanes import NOBODY, Sightings, Smoother
 from host.cues import places
+from host.cues.neighbours import nearest_pairs
 from host.cues.ticker import NEVER
 from host.errors import InputError
 from host.recording import Landmarks
@@ -55,16 +56,10 @@ class Stretch:
 
     @cached_property
     def _neighbours(self) -> tuple[Ints, Ints]:
-        from scipy.spatial import KDTree
-
-        found = [np.zeros((2, 0), np.int64)]
-        for rows in np.split(self.actors, run_starts(self.poses.time[self.actors])[1:-1]):
-            if len(rows) > 1:
-                points = self.motion[:2, rows].T
-                nearest = rows[KDTree(points).query(points, min(NEAREST + 1, len(rows)))[1]]
-                found.append(np.array([np.repeat(rows, nearest.shape[1]), nearest.ravel()]))
-        own, other = np.concatenate(found, axis=1)
-        return own, other
+        rows = self.actors
+        a, b, rank_a, rank_b = nearest_pairs(self.poses.time[rows], *self.motion[:2, rows])
+        near = np.concatenate([rank_a, rank_b]) < NEAREST
+        return rows[np.concatenate([a, b])[near]], rows[np.concatenate([b, a])[near]]
 
 
 class Written:

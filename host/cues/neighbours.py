@@ -32,21 +32,10 @@ class Neighbours:
 
     def pairs(self, subject: Ints, tick: Ints, group: Ints, x: Floats, y: Floats) -> Pairs:
         """Pair each row with the nearest rows of its group. Groups are numbered in tick order."""
-        # Any axis would be right. An oblique one stays quick for people lined up on a map's grid.
-        axis = 0.8 * x + 0.6 * y
-        order = np.lexsort((axis, group))
-        near = np.full((len(x), NEIGHBOURS), -1)
-        group, x, y = group[order], x[order], y[order]
-        starts = run_starts(group)
-        for crowd in np.flatnonzero(np.diff(starts) >= _CROWD):
-            rows = slice(starts[crowd], starts[crowd + 1])
-            near[rows] = rows.start + _nearest_by_tree(x[rows], y[rows])
-        found = np.empty((4, near.size), np.int64)
-        count = _pair(group, axis[order], x, y, near, np.empty(NEIGHBOURS), found)
-        a, b = order[found[:2, :count]]
+        a, b, rank_a, rank_b = nearest_pairs(group, x, y)
         one, other = subject[a], subject[b]
         keys = np.minimum(one, other) << 32 | np.maximum(one, other)
-        return Pairs(a, b, found[2, :count], found[3, :count], self._slots(keys, tick[a]))
+        return Pairs(a, b, rank_a, rank_b, self._slots(keys, tick[a]))
 
     def _slots(self, keys: Ints, ticks: Ints) -> Ints:
         places = np.searchsorted(self.keys, keys)
@@ -69,6 +58,23 @@ class Neighbours:
         places = np.searchsorted(keys, new)
         self.keys = np.insert(keys, places, new)
         self.slots = np.insert(slots, places, np.flatnonzero(free)[: len(new)])
+
+
+def nearest_pairs(group: Ints, x: Floats, y: Floats) -> tuple[Ints, Ints, Ints, Ints]:
+    """The first four fields of `Pairs`."""
+    # Any axis would be right. An oblique one stays quick for people lined up on a map's grid.
+    axis = 0.8 * x + 0.6 * y
+    order = np.lexsort((axis, group))
+    near = np.full((len(x), NEIGHBOURS), -1)
+    group, x, y = group[order], x[order], y[order]
+    starts = run_starts(group)
+    for crowd in np.flatnonzero(np.diff(starts) >= _CROWD):
+        rows = slice(starts[crowd], starts[crowd + 1])
+        near[rows] = rows.start + _nearest_by_tree(x[rows], y[rows])
+    found = np.empty((4, near.size), np.int64)
+    count = _pair(group, axis[order], x, y, near, np.empty(NEIGHBOURS), found)
+    a, b, rank_a, rank_b = found[:, :count]
+    return order[a], order[b], rank_a, rank_b
 
 
 def _nearest_by_tree(x: Floats, y: Floats) -> Ints:

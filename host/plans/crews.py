@@ -1,10 +1,11 @@
 """Who, if anyone, is doing a task at one moment."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from host.arrays import Flags, Floats, Ints
+from host.arrays import Flags, Floats, Ints, run_starts
 from host.plans.places import Place
 from host.plans.plan import Plan, Task
 from host.plans.sightings import View
@@ -50,7 +51,7 @@ def find(task: Task, plan: Plan, view: View, at_work: list[str], busy: list[str]
     chance = _chance(plan.labels.get(task.name), view)
     ranked: list[tuple[tuple[float, ...], Ints, float, int]] = []
     for members, strength in _candidates(task, plan, view, inside, outside):
-        evidence = min(float(chance[members].mean()) / _LIKELY - 1, 1)
+        evidence = min(float(chance[members].sum()) / len(members) / _LIKELY - 1, 1)
         excess = task.excess(len(members), strength)
         fitness = -abs(excess) if evidence > 0 else -np.inf
         ranked.append(((fitness, working[members].sum(), len(members)), members, evidence, excess))
@@ -110,7 +111,8 @@ def _candidates(
         for reach in (_SHOULDER_TO_SHOULDER, plan.apart)[: 2 if task.at else 1]:
             labels = view.clusters(rows, reach, teams[rows])
             order = np.argsort(labels, kind="stable")
-            for members in np.split(rows[order], np.flatnonzero(np.diff(labels[order])) + 1):
+            for start, end in pairwise(run_starts(labels[order]).tolist()):
+                members = rows[order[start:end]]
                 groups[members.tobytes()] = members
     ids, counts = np.unique(teams[outside], return_counts=True)
     left_out = dict(zip(ids.tolist(), counts.tolist(), strict=True))

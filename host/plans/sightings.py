@@ -6,15 +6,13 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from host.arrays import Flags, Floats, Ints, grown
-from host.recognition.grouping import link
+from host.compiled import kernel
 from host.ticks import Roster, Ticks
 
 _STEADYING = 0.3  # weight of each second's velocity in the steady one
 _RATE_MEMORY = 20  # fixes
-_NEIGHBOURS = 16
 
 
 class Sightings:
@@ -87,12 +85,36 @@ class View:
 
     def clusters(self, rows: Ints, reach: float, teams: Ints | None = None) -> Ints:
         """A label for each row, shared along chains of steps within reach, or within a team."""
-        points = np.column_stack((self.tick.x[rows], self.tick.y[rows]))
-        if len(rows) == 0 or np.hypot(*np.ptp(points, axis=0)) <= reach:
-            return np.zeros(len(rows), np.int64)
-        near = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=reach)[1]
-        if teams is not None:
-            _, first, team = np.unique(teams, return_index=True, return_inverse=True)
-            near = np.column_stack((near, first[team]))
-        a, rank = np.nonzero(near < len(rows))
-        return link(len(rows), a, near[a, rank], np.ones(len(a)), 0.5)
+        x, y = self.tick.x[rows], self.tick.y[rows]
+        labels = np.arange(len(rows))
+        teams = rows if teams is None else teams
+        _chain(x, y, x.argsort(), reach, teams, teams.argsort(), labels)
+        return labels
+
+
+@kernel
+def _chain(
+    x: Floats, y: Floats, by_x: Ints, reach: float, teams: Ints, by_team: Ints, labels: Ints
+) -> None:
+    """Union-find, in which a cluster's label is its first row."""
+
+    def root(row: int) -> int:
+        while labels[row] != row:
+            labels[row] = row = labels[labels[row]]
+        return row
+
+    def join(a: int, b: int) -> None:
+        a, b = root(a), root(b)
+        labels[max(a, b)] = min(a, b)
+
+    for place, a in enumerate(by_x):
+        for b in by_x[place + 1 :]:
+            if x[b] - x[a] > reach:
+                break
+            if labels[a] != labels[b] and (x[b] - x[a]) ** 2 + (y[b] - y[a]) ** 2 <= reach**2:
+                join(a, b)
+    for place in range(1, len(by_team)):
+        if teams[by_team[place - 1]] == teams[by_team[place]]:
+            join(by_team[place - 1], by_team[place])
+    for row in range(len(labels)):
+        labels[row] = root(row)

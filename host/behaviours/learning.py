@@ -1,4 +1,4 @@
-"""Behaviour HMMs fitted to labels. Boosted trees find the regions; episodes give the transitions.
+"""Behaviour HMMs fitted to labels. They observe the CRF's scores; episodes give the transitions.
 
 An execution passes through one stage a tick for its first second and then stays in the last.
 One that stops sooner is abandoned; any other completes when it ends.
@@ -6,7 +6,7 @@ One that stops sooner is abandoned; any other completes when it ends.
 
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from host.behaviours.definitions import Kind
 from host.behaviours.lanes import NOBODY, Sightings
 from host.behaviours.tables import Table, chain_table
 from host.cues.scene import Observer
+from host.recognition.classifier import Classifier
 from host.recognition.fitting import Lesson
-from host.recognition.forest import fit_forest
 from host.recognition.stages import Evidence
 from host.recording import Landmarks
 from host.ticks import Poses, Roster
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SHORTEST = 1000  # milliseconds that an execution must last to complete
-# The trees see recent history, so their odds hold most of what the label's rarity would say.
+# The scorers see recent history, so their odds hold most of what the label's rarity would say.
 _RARITY = 0.15
 _SHARPNESS = 1.5
 _LINGER = 0.93  # the chance of staying in the accept state for another tick
@@ -36,7 +36,7 @@ _LINGER = 0.93  # the chance of staying in the accept state for another tick
 
 def fit_behaviours(lesson: Lesson, names: Sequence[str], tick: int) -> dict[str, Any]:
     """One HMM for each label of a lesson, as arrays and plain data."""
-    known = np.flatnonzero(lesson.labels >= 0)
+    known = int(np.count_nonzero(lesson.labels >= 0))
     order = np.argsort(lesson.slots, kind="stable")
     labels = lesson.labels[order]
     starts = np.flatnonzero(lesson.fresh[order] | (np.diff(labels, prepend=-2) != 0))
@@ -46,19 +46,14 @@ def fit_behaviours(lesson: Lesson, names: Sequence[str], tick: int) -> dict[str,
     transitions, weights = [], []
     for label, name in enumerate(names):
         episodes = lengths[labels[starts] == label]
-        transition, unused = fit_chain(episodes, len(known), stages)
+        transition, unused = fit_chain(episodes, known, stages)
         if unused:
             log.warning("No '%s' lasted long enough to use the states %s.", name, ", ".join(unused))
         transitions.append(transition)
         # Without the first factor, a behaviour that seldom ends would talk over a real break.
-        share = (episodes.sum() + 0.5) / (len(known) + 1)
+        share = (episodes.sum() + 0.5) / (known + 1)
         weights.append(transition[stages, stages + 1] * stages / share**_RARITY)
-    return {
-        "inputs": lesson.inputs,
-        "forest": fit_forest(lesson.values, lesson.labels, known, len(names), seed=1),
-        "transitions": np.array(transitions),
-        "weights": np.array(weights),
-    }
+    return {"transitions": np.array(transitions), "weights": np.array(weights)}
 
 
 def fit_chain(lengths: Ints, rows: int, stages: int) -> tuple[Floats, list[str]]:
@@ -88,12 +83,13 @@ def state_names(stages: int) -> list[str]:
 
 
 class Fitted:
-    """What a model's own behaviours observe: its cues, scored by its trees."""
+    """What a model's own behaviours observe: the scores of its behaviour stage."""
 
     kept = ("observer",)
 
     def __init__(self, model: "Model", learned: dict[str, Any], landmarks: Landmarks) -> None:
         self.learned, self.custom = learned, model.custom
+        self.stage = cast(Classifier, model.stages["behaviour"])
         self.observer = Observer(model.sensing.tick, model.roles, model.objects, landmarks)
         self.tables = [
             _table(name, transition, model.sensing.tick / 1000)
@@ -108,11 +104,9 @@ class Fitted:
         scene = self.observer.observe(poses, pair_up=False)
         time, subject = scene.poses.time, scene.poses.subject
         cues = Evidence(scene, self.custom).own | behaviour_cues(scene, self.learned["habits"])
-        inputs = self.learned["inputs"]
-        scores = self.learned["forest"].scores(
-            inputs.read(cues, inputs.trails(), subject, scene.tick).values
-        )
-        belief = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64).T
+        inputs = self.stage.inputs
+        scores = self.stage.scores(inputs.read(cues, inputs.trails(), subject, scene.tick).values)
+        belief = np.exp(scores - scores.max(axis=1, keepdims=True)).T
         belief /= belief.sum(axis=0)
         odds = ((belief + 1e-4) / (1 - belief + 1e-4)) ** _SHARPNESS
         odds *= self.learned["weights"][:, None]

@@ -63,6 +63,10 @@ class Classifier:
     steadiness: float  # how many times likelier a label must be to replace the last
     importance: Floats  # of each cue: how much the loss rises when it is shuffled
 
+    def scores(self, inputs: Singles) -> Floats:
+        total: Floats = np.sum([scorer.scores(inputs) for scorer in self.scorers], axis=0)
+        return total
+
     def run(self, options: Options, tick: int) -> "LabelRun":
         return LabelRun(self, options, tick)
 
@@ -128,7 +132,7 @@ class LabelRun:
 
     def _push(self, cues: Cues, slots: Ints, ticks: Ints) -> Floats:
         inputs, fresh = self.classifier.inputs.read(cues, self.trails, slots, ticks)
-        scores = np.sum([scorer.scores(inputs) for scorer in self.classifier.scorers], axis=0)
+        scores = self.classifier.scores(inputs)
         live = self.filter.step(slots, fresh, scores)
         if self.smooths:
             past, columns = Past(self.latest, slots, ticks), live.T.astype(np.float32)

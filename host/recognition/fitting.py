@@ -27,7 +27,7 @@ _FOLDS = 3
 # The fold of each stretch of time. It reads the same backwards, so that a recording and its
 # reversal share their folds.
 _STRETCHES = np.array([0, 1, 2, 0, 1, 2, 2, 1, 0, 2, 1, 0])
-_ROWS_FOR_TREES = 5000
+_AMPLE = 5000  # labelled rows, from which a network and trees score together
 _L2 = np.array([3.0])
 _CHAIN_ROWS = 300_000
 _SMOOTHING_ROWS = 50_000
@@ -84,9 +84,12 @@ def fit_classifier(
     def fit_scorers(rows: Flags, seed: int) -> list[Scorer]:
         rows = rows if rows.any() else known
         examples = lesson.values, lesson.labels, np.flatnonzero(rows), label_count
+        if recipe.trees_if_scant and known.sum() < _AMPLE:
+            advance(1 / (_FOLDS + 1))
+            return [fit_forest(*examples, recipe.trees, seed)]
         fitting = suited(recipe, lesson, rows)
         network = fit_network(*examples, fitting, lambda share: advance(share / (_FOLDS + 1)), seed)
-        if recipe.trees and known.sum() >= _ROWS_FOR_TREES:
+        if recipe.trees and known.sum() >= _AMPLE:
             return [network, fit_forest(*examples, recipe.trees, seed)]
         return [network]
 

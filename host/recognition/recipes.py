@@ -8,6 +8,7 @@ class Recipe:
     horizons: tuple[int, ...]  # of the trailing means, in ticks
     hidden: tuple[int, ...]  # units in each layer of the network
     trees: int = 0
+    trees_if_scant: bool = False  # on few rows the trees score alone, and not the network
     epochs: float = 10
     least_steps: int = 600
     most_steps: int = 8000
@@ -21,5 +22,14 @@ RECIPES = {
     "guess": Recipe((3, 12, 48), (64, 32), trees=200, most_steps=20_000, fairness=0.2),
     "team": Recipe((4, 20, 200), (32, 16)),
     "activity": Recipe((3, 12, 48), (64, 32), most_steps=20_000, fairness=0.25),
-    "behaviour": Recipe((), (128, 64), 400, dropout=0.2, sparsity=0, thinning=0.1, fairness=0.03),
+    "behaviour": Recipe(
+        (),
+        (128, 64),
+        trees=400,
+        trees_if_scant=True,
+        dropout=0.2,
+        sparsity=0,
+        thinning=0.1,
+        fairness=0.03,
+    ),
 }

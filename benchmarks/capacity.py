@@ -121,8 +121,8 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
         f"Delay of labels: median, 99th percentile, worst (a tick is {sensing.tick} ms)",
         ", ".join(f"{delay:.0f} ms" for delay in quantiles),
     )
-    fifths = [max(part) for part in np.array_split(memory, 5)]
-    yield "Peak memory in each fifth of the run", ", ".join(f"{mb:.0f}" for mb in fifths) + " MB"
+    fifths = ", ".join(f"{np.median(part):.0f}" for part in np.array_split(memory, 5))
+    yield "Memory: the median in each fifth of the run; the peak", f"{fifths}; {max(memory):.0f} MB"
     disk = [sum(f.stat().st_size for f in site.folder.glob(g)) for g in ("record.*", "labels.*")]
     yield "Disk for a position: record, labels", ", ".join(f"{b / stored:.0f} B" for b in disk)
 

@@ -1,6 +1,7 @@
 """Faults that are the user's to mend, as opposed to bugs."""
 
 import importlib
+import sys
 from types import ModuleType
 
 
@@ -13,6 +14,6 @@ def need(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
-            f"this needs {module}: install it from teamcue's folder with pip install '.[{extra}]'"
-        ) from error
+        # In this very Python, pip adds to the teamcue that is there, however that was installed.
+        install = f'{sys.executable} -m pip install "teamcue[{extra}]"'
+        raise InputError(f"this needs {module}: install it with {install}") from error

@@ -4,13 +4,13 @@ import csv
 import glob
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
-from itertools import islice
+from itertools import count, islice, repeat
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import duckdb
 
@@ -26,6 +26,7 @@ MEASURES = ("x", "y", "z", "lat", "lon", "heading")
 DELIMITERS = ",;\t| "
 MAX_LINES_TO_HEADER = 100
 MAX_HEADER_LENGTH = 100_000
+_ROWS_AT_ONCE = 500
 
 
 class Row(NamedTuple):
@@ -50,7 +51,7 @@ def read_text_table(request: Request) -> Part:
                 _stage(connection, body, header, delimiter, numbers)
                 break
         else:  # ragged rows, or a fault that needs its line
-            _stage_rows(connection, body, header, rows(), path)
+            _stage_rows(connection, body, header, _evened(rows(), header.width, path), path)
         cells = Cells(
             str(path), connection, header, partial(_place, "line", rows), delimiter == ";"
         )
@@ -70,9 +71,13 @@ def read_workbook(request: Request) -> Part:
     except calamine.CalamineError as error:
         raise InputError(f"{path} cannot be read as a spreadsheet: {error}") from error
 
+    def texts(sheet: str, skip: int) -> Iterator[tuple[str, ...]]:
+        for first in range(skip, len(sheets[sheet]), _ROWS_AT_ONCE):
+            columns = zip(*sheets[sheet][first : first + _ROWS_AT_ONCE], strict=True)
+            yield from zip(*map(_column_text, columns), strict=True)
+
     def rows(sheet: str, skip: int) -> Iterator[Row]:
-        for number, values in enumerate(sheets[sheet][skip:], skip + 1):
-            yield Row(number, [cell if type(cell) is str else _cell_text(cell) for cell in values])
+        return map(Row, count(skip + 1), map(list, texts(sheet, skip)))
 
     heads = ((name, row) for name in sheets for row in islice(rows(name, 0), MAX_LINES_TO_HEADER))
     sheet, top = _find_header(request, heads)
@@ -80,9 +85,17 @@ def read_workbook(request: Request) -> Part:
     header = parse_header(str(path), top.cells, request.reading, request.labels)
     body = partial(rows, sheet, top.number)
     with database() as (connection, scratch):
-        _stage_rows(connection, scratch / "body.csv", header, body(), path)
+        _stage_rows(connection, scratch / "body.csv", header, texts(sheet, top.number), path)
         cells = Cells(str(path), connection, header, partial(_place, f"sheet {sheet}, row", body))
         return read_fixes(cells, request.reading, request.subject)
+
+
+def _column_text(values: tuple[Any, ...]) -> Iterable[str]:
+    """Most columns hold one type, and then need no Python call for each cell."""
+    kinds = set(map(type, values))
+    if kinds == {float}:
+        return map(str.removesuffix, map(repr, values), repeat(".0"))
+    return values if kinds == {str} else map(_cell_text, values)
 
 
 def _cell_text(value: object) -> str:
@@ -166,27 +179,29 @@ def _stage(
     )
 
 
+def _evened(rows: Iterable[Row], width: int, source: Path) -> Iterator[list[str]]:
+    for number, cells in rows:
+        if len(cells) == width:
+            yield cells
+        elif any(cell.strip() for cell in cells[width:]):
+            raise InputError(
+                f"{source}, line {number} has {len(cells)} cells, but the header has {width}. "
+                "A cell that holds the separator needs quotes"
+            )
+        elif cells:
+            yield (cells + [""] * width)[:width]
+
+
 def _stage_rows(
     connection: duckdb.DuckDBPyConnection,
     body: Path,
     header: Header,
-    rows: Iterable[Row],
+    rows: Iterable[Sequence[str]],
     source: Path,
 ) -> None:
-    """Stage rows by way of a regular CSV file."""
-    width = header.width
+    """Stage rows of the header's width by way of a regular CSV file."""
     with _create(body) as file:
-        writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-        for number, cells in rows:
-            if len(cells) == width:
-                writer.writerow(cells)
-            elif any(cell.strip() for cell in cells[width:]):
-                raise InputError(
-                    f"{source}, line {number} has {len(cells)} cells, but the header has {width}. "
-                    "A cell that holds the separator needs quotes"
-                )
-            elif cells:
-                writer.writerow((cells + [""] * width)[:width])
+        csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
     try:
         _stage(connection, body, header, ",", "varchar")
     except duckdb.Error as error:

@@ -253,6 +253,18 @@ def test_a_workbook_is_read_from_the_sheet_with_the_table(tmp_path):
         read_recording(path)
 
 
+def test_a_long_workbook_keeps_every_row_and_its_number(tmp_path):
+    frame = pandas.DataFrame({"t": range(1200), "id": [7] * 700 + ["ann"] * 500, "x": 0.1, "y": 2})
+    frame.to_excel(path := tmp_path / "long.xlsx", index=False)
+    recording = read_recording(path)
+    assert recording.t.tolist() == list(range(1200))
+    assert recording.subject.text().tolist() == ["7"] * 700 + ["ann"] * 500
+
+    frame.assign(x=[0.1] * 1100 + ["left"] * 100).to_excel(path, index=False)
+    with pytest.raises(InputError, match="row 1102: x is 'left'"):
+        read_recording(path)
+
+
 def test_frames_and_parquet_read_as_the_text_does(save, tmp_path):
     table = pandas.read_csv(save(CLEAN), dtype={"subject": "category"})
     table["unknown"] = [{}, [], object()]

@@ -26,10 +26,10 @@ from firmware_sim.replay import replay
 from host.live import clock
 from host.live.export import exported
 from host.live.intake import Intake
-from host.live.labelling.teams import TeamNews
 from host.live.site import Site
 from host.live.web.phones import PROTOCOLS
 from host.recognition.engine import Engine
+from host.recognition.news import TeamNews
 from host.recognition.runs import play
 from host.ticks import Ticks
 

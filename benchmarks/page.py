@@ -7,8 +7,8 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.timing import table
 from firmware_sim.exercises import random_exercise
-from host.live.web.app import run_viewer
 from host.page.debrief import Debrief
+from host.page.server import run_viewer
 from host.recognition.options import Options
 from host.session import Session
 

@@ -18,7 +18,7 @@ from firmware_sim.exercises.rescue import LANDMARKS, rescue
 from firmware_sim.replay import replay
 from host.live.server import serving
 from host.live.site import Site
-from host.live.source import Source
+from host.page.source import Source
 from host.recognition.engine import Output
 from host.recognition.model import Model
 from host.recognition.runs import label_fixes

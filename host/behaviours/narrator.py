@@ -7,7 +7,7 @@ import numpy as np
 from host.arrays import Ints
 from host.behaviours.definitions import BLANK, Definitions
 from host.behaviours.lanes import NOBODY, Change, Lanes
-from host.behaviours.learning import Fitted
+from host.behaviours.learned import Fitted
 from host.behaviours.observations import Written
 from host.errors import InputError
 from host.recording import Landmarks

@@ -60,8 +60,8 @@ def view(
 ) -> None:
     """Serve the page for a recording, to go over it or label it, until Ctrl-C."""
     from host.formats import read_recording
-    from host.live.web.app import run_viewer
     from host.page.debrief import Debrief
+    from host.page.server import run_viewer
     from host.recognition.options import Options
     from host.session import Session
 

@@ -19,7 +19,7 @@ from host.live.outputs.terminal import as_line
 from host.live.site import Site
 from host.live.source import SiteSource
 from host.live.web import operators, phones
-from host.live.web.app import bound, http_server, in_background
+from host.page.server import bound, http_server, in_background
 from host.ticks import Event
 
 WARM_PATIENCE = 60  # seconds for the labeller's first compilation; input is stored meanwhile

@@ -1,1 +1,1 @@
-"""The page on which a coordinator watches a site, or goes over a recording."""
+"""What viewers get of a site or a recording: the page, the API behind it, and their server."""

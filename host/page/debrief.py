@@ -7,11 +7,11 @@ import numpy as np
 
 from host.arrays import run_starts
 from host.errors import InputError
-from host.live.labelling.teams import TeamNews
-from host.live.source import MAX_ROWS, Setting
 from host.page.basemap import tile_server
+from host.page.source import MAX_ROWS, Setting
 from host.plans.monitor import Monitor
 from host.recognition.engine import Engine
+from host.recognition.news import TeamNews
 from host.recognition.options import Options
 from host.recognition.runs import enrol_all, play, require_objects
 from host.recording import Recording

@@ -11,9 +11,9 @@ from starlette.staticfiles import StaticFiles
 
 from host.errors import InputError
 from host.formats import write_recording
-from host.live.source import Source
 from host.page.basemap import tile_server
 from host.page.marks import label, parse_marks
+from host.page.source import Source
 
 STATIC = Path(__file__).with_name("static")
 MOST_BYTES = 2_000_000  # of marks in one export

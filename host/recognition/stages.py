@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from host.arrays import Floats, Singles
-from host.behaviours.cues import behaviour_cues
 from host.cues.pairs import company_cues, pair_cues
+from host.cues.play import behaviour_cues
 from host.cues.scene import Cues, Scene
 from host.cues.subjects import subject_cues
 from host.errors import InputError

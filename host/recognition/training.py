@@ -8,14 +8,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from host.arrays import Floats, Ints
-from host.behaviours.cues import learn_habits
 from host.cues.places import shared_roles
+from host.cues.play import learn_habits
 from host.cues.scene import Observer, Scene
 from host.cues.sensing import Sensing
 from host.cues.ticker import Ticker
 from host.cues.tracker import Tracker
 from host.errors import InputError
 from host.recognition.classifier import PairClassifier
+from host.recognition.executions import fit_behaviours
 from host.recognition.fitting import Examples, Lesson, fit_classifier
 from host.recognition.grouping import link
 from host.recognition.model import Model, Stage
@@ -174,8 +175,6 @@ def _fit_stages(
             stage, lesson, count, studies, method, lambda x: advance(x / len(order))
         )
         if stage == "behaviour" and behaviours:
-            from host.behaviours.learning import fit_behaviours
-
             behaviours |= fit_behaviours(lesson, names[stage], tick)
         del lesson  # before the next is built
     if "guess" in stages and _loss(studies, "activity") > _SHARPER * _loss(studies, "guess"):

@@ -19,10 +19,10 @@ from host.arrays import Ints
 from host.live.labelling import backlog
 from host.live.labelling.feed import WARM_UP, Feed, hold
 from host.live.labelling.plan import LivePlan
-from host.live.labelling.teams import TeamNews
 from host.live.site import Site
 from host.live.store.labels import Labels
 from host.live.store.snapshots import Snapshots
+from host.recognition.news import TeamNews
 from host.ticks import Watcher
 
 SNAPSHOT_EVERY = 10.0  # seconds

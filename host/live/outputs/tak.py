@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from host.live.source import Source
-from host.live.web import shapes
+from host.page import shapes
+from host.page.source import Source
 
 EVERY = 3.0  # seconds
 FRESH_FOR = 15.0  # after which TAK lets a marker fade, as that of a team that has parted must

@@ -1,1 +1,1 @@
-"""The HTTP side of a host: routes for phones, and routes for viewers behind their token."""
+"""The HTTP routes that a live host adds to the page's: for phones, and for operators."""

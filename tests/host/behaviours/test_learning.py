@@ -1,14 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import host
 from host import snapshot
-from host.behaviours.cues import behaviour_cues
-from host.behaviours.learning import fit_chain
 from host.behaviours.playback import Playback
+from host.cues.play import behaviour_cues
 from host.cues.scene import Observer
 from host.formats import read_recording
+from host.recognition.executions import fit_chain
+from host.recognition.network import Network
 from host.recording import Landmark
 from host.ticks import Poses
 
@@ -74,6 +77,18 @@ def test_training_fills_the_column_and_narrates_each_execution(script, tmp_path,
         snapshot.restore(narrator := playback.narrator(), saved)
     assert told == playback.events()
     assert "b abandons fetch" in [event.text for event in told]
+
+    # So are the observations of a scorer that heeds every input.
+    stage = playback.model.stages["behaviour"]
+    weights = np.random.default_rng(0).normal(0, 0.1, (len(stage.inputs.cues) + 1, 3))
+    stage = replace(stage, scorers=(Network((weights,), (np.zeros(3),)),))
+    playback = replace(playback, model=replace(playback.model, stages={"behaviour": stage}))
+    poses, seen = Poses.join([poses for poses, _ in playback.blocks()]), []
+    for parts in [poses], [poses[poses.time < 3000], poses[poses.time >= 3000]]:
+        source = playback.narrator().source
+        sighted = [source.sight(part.time, part, playback.roster)[0] for part in parts]
+        seen.append(np.hstack([one.likelihood for one in sighted]))
+    assert np.array_equal(*seen)
 
 
 def cues_of(frame, turn=1, shift=0, cuts=(), names=None):

@@ -6,7 +6,7 @@ from host.formats import write_recording
 from host.live import clock
 from host.live.export import exported, positions
 from host.live.inputs.report import Report
-from host.live.web import shapes
+from host.page import shapes
 
 PLAN = '[[task]]\nname = "go"\nlasts = {}\n[[task]]\nname = "on"\nlasts = 9999\nafter = ["go"]\n'
 

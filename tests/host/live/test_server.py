@@ -29,7 +29,6 @@ from host.live import clock, enrolment
 from host.live.export import positions
 from host.live.server import serving
 from host.live.site import Site, free_port
-from host.live.web import app
 
 
 def eventually(find, patience=30):
@@ -195,7 +194,7 @@ def test_a_board_on_a_noisy_serial_line(live):
 
 
 def test_a_silent_connection_is_closed(live, monkeypatch):
-    monkeypatch.setattr(app, "HEAD_PATIENCE", 0.1)
+    monkeypatch.setattr("host.page.server.HEAD_PATIENCE", 0.1)
     with socket.create_connection(("127.0.0.1", live.site.settings.port), 10) as link:
         link.sendall(b"GET /hea")
         assert link.recv(1) == b""

@@ -16,8 +16,8 @@ from firmware_sim.exercises import Exercise, Gait
 from host.live.enrolment import enrol
 from host.live.server import serving
 from host.live.site import Site
-from host.live.web.app import run_viewer
 from host.page.debrief import Debrief
+from host.page.server import run_viewer
 from host.recognition.options import Options
 from host.session import Session
 

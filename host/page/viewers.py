@@ -15,8 +15,8 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from host.errors import InputError
-from host.live.source import Source
-from host.live.web import shapes
+from host.page import shapes
+from host.page.source import Source
 
 POLL = 0.2  # seconds between looks for new events
 KEEP_ALIVE = 50  # looks between the comments that keep a quiet stream open

@@ -20,9 +20,9 @@ from starlette.routing import BaseRoute
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from host.errors import InputError
-from host.live.source import Source
-from host.live.web import viewers
+from host.page import viewers
 from host.page.routes import routes as page_routes
+from host.page.source import Source
 
 HEAD_PATIENCE = 20  # seconds in which a new connection must state its request
 Value = TypeVar("Value")

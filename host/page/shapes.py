@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from host.formats.projection import to_degrees
-from host.live.source import Setting, Source
-from host.live.store.registry import Registry
+from host.page.source import Setting, Source
 from host.recording import Coded
 from host.ticks import Ticks
 
@@ -90,15 +89,3 @@ def teams(subjects: list[Json], setting: Setting) -> list[Json]:
             lat, lon = to_degrees(team["x"], team["y"], setting.origin)
             team |= {"lat": round(lat, 7), "lon": round(lon, 7)}
     return found
-
-
-def devices(registry: Registry, now: int) -> Json:
-    """Each device's latest news, with ages in seconds, and who has not been heard from yet."""
-    listed = []
-    for name, number, kind, contact in registry.contacts():
-        news = contact._asdict() if contact else {}
-        heard, fixed = news.pop("heard", None), news.pop("fixed", None)
-        ages = {"heard_age": heard, "fix_age": fixed}
-        news |= {key: time and (now - time) / 1000 for key, time in ages.items()}
-        listed.append({"name": name, "device": number, "kind": kind, **news})
-    return {"devices": listed, "unheard": registry.unheard()}

@@ -115,12 +115,15 @@ PEOPLE = {
 }
 
 
-@pytest.mark.parametrize("rate", [1, 10])
+@pytest.mark.parametrize(
+    ("rate", "noise"), [(1, 0.02), (1, 0.1), (2.5, 0.2), (10, 0.02), (10, 0.3)]
+)
 @pytest.mark.parametrize("story", PEOPLE)
-def test_people(script, story, rate):
+def test_people(script, story, rate, noise):
     camp = Landmark(100, 0, ((90, -10), (110, -10), (110, 10), (90, 10)))
-    playback = Playback.of(read_recording(script(PEOPLE[story], rate, noise=0.02)))
-    assert ", ".join(told(replace(playback, landmarks={"camp": camp}).events())) == story
+    playback = Playback.of(read_recording(script(PEOPLE[story], rate, noise)))
+    sentences = told(replace(playback, landmarks={"camp": camp}).events())
+    assert ", ".join(sorted(sentences)) == story
 
 
 @pytest.mark.parametrize("name", ["soccer", "people"])

@@ -162,7 +162,15 @@ def gps(data: Path) -> None:
         for figure, baseline in shown.items():
             if figure in figures[0]:
                 scores = [*figures, mean_scores([one[baseline] for one in plain])]
-                rows.append([name, figure, *(cells(one, figure)[0] for one in scores)])
+                title = figure.replace("_f1", " F1").replace("_", " ")
+                rows.append([name, title, *(cells(one, figure)[0] for one in scores)])
+        if "activity_accuracy" in figures[0]:
+            errors = "team_calibration_error", "activity_calibration_error"
+            changes = (f"{flicker(one, 'team')}; {flicker(one, 'activity')}" for one in figures)
+            rows += [
+                [name, "calibration error", *("; ".join(cells(f, *errors)) for f in figures), ""],
+                [name, "changes", *changes, ""],
+            ]
     header = [f"{error} m, {low}-{high} s" for error, (low, high) in sensors]
     table("GPS", ["Data", "Figure", *header, "Baseline"], rows)
 

@@ -12,6 +12,7 @@ from mpremote.romfs import VfsRomWriter
 from firmware_sim.toolchain import interpreter_path
 
 _FUEL_A_CALL = 10**11
+_FIRST_HEAP = 1 << 20  # it grows, but never for one block that is larger than all of it
 _MAX_MEMORY = 1 << 28
 _MAX_OUTPUT = 1 << 26
 _PAGE = 1 << 16
@@ -71,7 +72,7 @@ class MicroPython:
         self._call("emscripten_stack_init")
         self._call("__wasm_call_ctors")
         self._call("mp_js_register_romfs", self._copy_in(image), len(image))
-        self._call("mp_js_init", 8192, 1 << 18)
+        self._call("mp_js_init", 8192, _FIRST_HEAP)
         self._call("proxy_c_init")
         self.run(_MOUNT)
 

@@ -32,6 +32,10 @@ _MOST_COLLECTIONS = 2000
 _SELDOM = "position", "link"  # parts that a long run does not run at every step
 
 
+class Oversized(InputError):
+    """Code that wants more memory in one block than the interpreter will give."""
+
+
 @dataclass
 class Part:
     """What one part of the firmware cost at each fix: first with the link up, then with it down."""
@@ -72,6 +76,8 @@ def measure(
     except DeviceError as error:
         lines = [line.strip() for line in str(error).splitlines()[-2:]]
         cause = ": ".join(line for line in lines if '"rig.py"' not in line)
+        if "MemoryError" in cause:
+            raise Oversized(f"it asks for a megabyte or more at once: {cause}") from error
         raise InputError(f"{module or 'the firmware'} failed in MicroPython: {cause}") from error
     return bench.measures
 

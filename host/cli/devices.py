@@ -87,7 +87,7 @@ def simulate(
     from firmware_sim import budgets, walks
     from firmware_sim.bundle import Configuration
     from firmware_sim.interpreter import Endless
-    from firmware_sim.measure import measure
+    from firmware_sim.measure import Oversized, measure
     from host.formats import read_recording
 
     chosen = _board(board, link)
@@ -105,8 +105,9 @@ def simulate(
         configuration = replace(configuration, behaviours=onboard)
     try:
         report = budgets.judge(configuration, measure(configuration, walk, steps, module), pause)
-    except Endless as error:
-        broken = {"time": f"{module} runs for seconds on end, or for ever"}
+    except (Endless, Oversized) as error:
+        endless = {"time": f"{module} runs for seconds on end, or for ever"}
+        broken = endless if isinstance(error, Endless) else {"heap": str(error)}
         typer.echo(json.dumps({"board": chosen.name, "fits": False, "broken": broken}) * as_json)
         raise _failure(broken) from error
     typer.echo(json.dumps(asdict(report)) if as_json else budgets.describe(report))

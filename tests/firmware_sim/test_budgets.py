@@ -62,6 +62,13 @@ def test_a_list_that_doubles_until_it_overflows_is_a_leak_first(verdict):
     assert list(verdict(source)) == ["leak", "heap"]
 
 
+@pytest.mark.parametrize("size", [300_000, 30_000_000])
+def test_one_huge_block_breaks_the_heap(teamcue, tmp_path, size):
+    (module := tmp_path / "big.py").write_text(f"table = bytearray({size})\ndef step(cues): pass")
+    result = teamcue("simulate", "--module", module, "--steps", 1000, "--json", status=1)
+    assert list(json.loads(result.stdout)["broken"]) == ["heap"]
+
+
 def test_a_bounded_buffer_is_no_leak(verdict):
     source = "log = []\ndef step(cues):\n log.append(cues[1] / 2)\n del log[:-500]\n print(1)"
     assert verdict(source) == {}

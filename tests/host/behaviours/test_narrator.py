@@ -122,8 +122,7 @@ PEOPLE = {
 def test_people(script, story, rate, noise):
     camp = Landmark(100, 0, ((90, -10), (110, -10), (110, 10), (90, 10)))
     playback = Playback.of(read_recording(script(PEOPLE[story], rate, noise)))
-    sentences = told(replace(playback, landmarks={"camp": camp}).events())
-    assert ", ".join(sorted(sentences)) == story
+    assert ", ".join(told(replace(playback, landmarks={"camp": camp}).events())) == story
 
 
 @pytest.mark.parametrize("name", ["soccer", "people"])

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -75,7 +76,7 @@ def test_a_hole_is_no_part_of_an_area(save):
     ("content", "message"),
     [
         ("", "empty"),
-        ('{"a": [1, 2],}', "line 1 column 1"),  # 13 or 14, by the version of Python
+        ('{"a": [1, 2],}', f"line 1 column {14 if sys.version_info < (3, 13) else 13} "),
         ("[1, 2]", "names and positions"),
         ('{"a": [NaN, 2]}', "'a' should be two finite numbers"),
         ('{"a": [null, 2]}', "'a' should be two finite numbers"),

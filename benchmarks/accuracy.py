@@ -54,6 +54,14 @@ def flicker(figures: dict[str, float], column: str) -> str:
     return f"{changes / true:.2f}x"
 
 
+def errors(figures: dict[str, float]) -> str:
+    return "; ".join(cells(figures, "team_calibration_error", "activity_calibration_error"))
+
+
+def flickers(figures: dict[str, float]) -> str:
+    return f"{flicker(figures, 'team')}; {flicker(figures, 'activity')}"
+
+
 def arena(data: Path) -> None:
     folder, rows = data / "openarena", []
     main = "pair_f1", "activity_accuracy", "activity_macro_f1"
@@ -66,9 +74,7 @@ def arena(data: Path) -> None:
         for mode, options in MODES.items():
             labelling = recognise(read(folder / test), model, test_places, options)[0]
             got = score(labelling)
-            errors = cells(got, "team_calibration_error", "activity_calibration_error")
-            changes = flicker(got, "team"), flicker(got, "activity")
-            rows.append([test, mode, *cells(got, *main), "; ".join(errors), "; ".join(changes)])
+            rows.append([test, mode, *cells(got, *main), errors(got), flickers(got)])
         baselines = trivial(labelling.recording, model)
         got = score(baselines["whole squad"]) | score(baselines["commonest label"])
         rows.append([test, "whole squad, commonest activity", *cells(got, *main), "", ""])
@@ -165,12 +171,8 @@ def gps(data: Path) -> None:
                 title = figure.replace("_f1", " F1").replace("_", " ")
                 rows.append([name, title, *(cells(one, figure)[0] for one in scores)])
         if "activity_accuracy" in figures[0]:
-            errors = "team_calibration_error", "activity_calibration_error"
-            changes = (f"{flicker(one, 'team')}; {flicker(one, 'activity')}" for one in figures)
-            rows += [
-                [name, "calibration error", *("; ".join(cells(f, *errors)) for f in figures), ""],
-                [name, "changes", *changes, ""],
-            ]
+            rows.append([name, "calibration error", *map(errors, figures), ""])
+            rows.append([name, "changes", *map(flickers, figures), ""])
     header = [f"{error} m, {low}-{high} s" for error, (low, high) in sensors]
     table("GPS", ["Data", "Figure", *header, "Baseline"], rows)
 

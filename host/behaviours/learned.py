@@ -8,7 +8,6 @@ from host.arrays import Floats, Ints
 from host.behaviours.definitions import Kind
 from host.behaviours.lanes import NOBODY, Sightings
 from host.behaviours.tables import Table, chain_table
-from host.cues.play import behaviour_cues
 from host.cues.scene import Observer
 from host.recognition.classifier import Classifier
 from host.recognition.executions import state_names
@@ -40,7 +39,7 @@ class Fitted:
             self.observer.enrol(roster.names[new], roster.squads[new], roster.is_object[new])
         scene = self.observer.observe(poses, pair_up=False)
         time, subject = scene.poses.time, scene.poses.subject
-        cues = Evidence(scene, self.custom).own | behaviour_cues(scene, self.learned["habits"])
+        cues = Evidence(scene, self.custom).cues("behaviour", (), self.learned)
         inputs = self.stage.inputs.read(cues, self.trails, subject, scene.tick)
         scores = self.stage.scores(inputs.values)
         belief = np.exp(scores - scores.max(axis=1, keepdims=True)).T

@@ -127,12 +127,11 @@ def status(folder: Folder) -> None:
     """Show the page's address, each device's latest news, and who has not been heard from."""
     from host.live import clock
     from host.live.outputs.terminal import print_devices
-    from host.live.web.operators import device_news
 
     with _open(folder) as site:
         typer.echo(f"The host is {'running' if site.is_served() else 'not running'}.")
         typer.echo(f"Page: {site.page_url}")
-        print_devices(device_news(site.registry, clock.now())["devices"])
+        print_devices(site.registry.news(clock.now())["devices"])
         typer.echo(_unheard(site))
 
 

@@ -64,7 +64,7 @@ class Classifier:
     importance: Floats  # of each cue: how much the loss rises when it is shuffled
 
     def scores(self, inputs: Singles) -> Floats:
-        total: Floats = np.sum([scorer.scores(inputs) for scorer in self.scorers], axis=0)
+        total: Floats = np.sum([one.scores(inputs) for one in self.scorers], 0, np.float64)
         return total
 
     def run(self, options: Options, tick: int) -> "LabelRun":

@@ -44,7 +44,7 @@ class Forest:
 
 
 def fit_forest(
-    inputs: Singles, labels: Ints, rows: Ints, label_count: int, trees: int = 400, seed: int = 0
+    inputs: Singles, labels: Ints, rows: Ints, label_count: int, trees: int, seed: int = 0
 ) -> Forest:
     """Newton boosting of the cross-entropy on the given rows."""
     random = np.random.default_rng(seed)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from host.errors import InputError
 from host.formats.text import tidy
@@ -135,6 +135,17 @@ class Registry:
             " USING (device) WHERE subject = number AND heard >= since) ORDER BY number"
         )
         return [name for (name,) in self.record.sql.execute(query)]
+
+    def news(self, now: int) -> dict[str, Any]:
+        """Each device's latest news, with ages in seconds, and who has not been heard from yet."""
+        listed = []
+        for name, number, kind, contact in self.contacts():
+            news = contact._asdict() if contact else {}
+            heard, fixed = news.pop("heard", None), news.pop("fixed", None)
+            ages = {"heard_age": heard, "fix_age": fixed}
+            news |= {key: time and (now - time) / 1000 for key, time in ages.items()}
+            listed.append({"name": name, "device": number, "kind": kind, **news})
+        return {"devices": listed, "unheard": self.unheard()}
 
     def revoke(self, device: int) -> None:
         with self.record.transaction():

@@ -1,7 +1,6 @@
 """The routes that only a live host has: its health, its devices, and the start of its plan."""
 
 from collections.abc import Callable
-from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -10,7 +9,6 @@ from starlette.routing import BaseRoute, Route
 from host.live import clock
 from host.live.gate import Gate
 from host.live.site import Site
-from host.live.store.registry import Registry
 
 
 def routes(gate: Gate, is_labelling: Callable[[], bool]) -> list[BaseRoute]:
@@ -37,7 +35,7 @@ def routes(gate: Gate, is_labelling: Callable[[], bool]) -> list[BaseRoute]:
 
     def devices(_: Request) -> Response:
         with Site(folder) as site:
-            return JSONResponse(device_news(site.registry, clock.now()))
+            return JSONResponse(site.registry.news(clock.now()))
 
     def start_plan(_: Request) -> Response:
         with Site(folder) as site:
@@ -50,15 +48,3 @@ def routes(gate: Gate, is_labelling: Callable[[], bool]) -> list[BaseRoute]:
         Route("/api/devices", devices),
         Route("/api/plan/start", start_plan, methods=["POST"]),
     ]
-
-
-def device_news(registry: Registry, now: int) -> dict[str, Any]:
-    """Each device's latest news, with ages in seconds, and who has not been heard from yet."""
-    listed = []
-    for name, number, kind, contact in registry.contacts():
-        news = contact._asdict() if contact else {}
-        heard, fixed = news.pop("heard", None), news.pop("fixed", None)
-        ages = {"heard_age": heard, "fix_age": fixed}
-        news |= {key: time and (now - time) / 1000 for key, time in ages.items()}
-        listed.append({"name": name, "device": number, "kind": kind, **news})
-    return {"devices": listed, "unheard": registry.unheard()}

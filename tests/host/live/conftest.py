@@ -7,7 +7,6 @@ from host.live.intake import Intake
 from host.live.labelling.labeller import Labeller, Outdated
 from host.live.site import Site
 from host.live.source import SiteSource
-from host.live.web.operators import device_news
 from host.page import shapes
 
 ORIGIN = (12.5, 45.25)
@@ -81,7 +80,7 @@ class Bench:
 
     def devices(self):
         self.intake.commit(self.now + 1000, move_clock=False)
-        found = device_news(self.site.registry, self.now)["devices"]
+        found = self.site.registry.news(self.now)["devices"]
         return {device["name"]: device for device in found}
 
     @property

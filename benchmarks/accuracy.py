@@ -13,15 +13,15 @@ import numpy as np
 
 from benchmarks.timing import table
 from firmware_sim.exercises import Style, degrade, random_exercise
-from host.evaluation.folds import stretches, trivial
-from host.evaluation.report import mean_scores
 from host.formats import read_landmarks, read_recording
+from host.pipeline import recognise
 from host.recognition.model import load
 from host.recognition.options import Options
-from host.recognition.runs import recognise
-from host.recognition.scoring import f1_by_label, score, side_by_side
-from host.recognition.training import train
 from host.recording import Coded, Recording
+from host.training.evaluate import stretches, trivial
+from host.training.metrics import f1_by_label, score, side_by_side
+from host.training.report import mean_scores
+from host.training.train import train
 
 MODES = {"live": Options(), "hindsight": Options(lag=math.inf)}
 SCENES = ("eth", "hotel", "zara01", "zara02", "students003")
@@ -72,7 +72,7 @@ def arena(data: Path) -> None:
         )
         model = train([read(folder / name) for name in lessons], places, ["flag"])
         for mode, options in MODES.items():
-            labelling = recognise(read(folder / test), model, test_places, options)[0]
+            labelling = recognise(read(folder / test), model, test_places, options)
             got = score(labelling)
             rows.append([test, mode, *cells(got, *main), errors(got), flickers(got)])
         baselines = trivial(labelling.recording, model)
@@ -94,7 +94,7 @@ def pedestrians(data: Path) -> None:
         }
         for protocol, tests in protocols.items():
             for mode, options in MODES.items():
-                parts = [recognise(part, model, options=options)[0] for part, model in tests]
+                parts = [recognise(part, model, options=options) for part, model in tests]
                 ticks = [len(np.unique(part.t)) for part, _ in tests]
                 scores = [score(part) for part in parts]
                 means = {k: np.average([s[k] for s in scores], weights=ticks) for k in scores[0]}
@@ -123,7 +123,7 @@ def caviar(data: Path, folds: int = 10) -> None:
         model = train([clip for index, clip in enumerate(clips) if index % folds != fold])
         for clip in clips[fold::folds]:
             for mode, options in MODES.items():
-                parts[mode].append(recognise(clip, model, options=options)[0])
+                parts[mode].append(recognise(clip, model, options=options))
             parts["commonest activity"].append(trivial(clip, model)["commonest label"])
     rows = []
     for method, labellings in parts.items():
@@ -160,7 +160,7 @@ def gps(data: Path) -> None:
         for error, intervals in sensors:
             noisy = [degrade(one, seed, error, intervals) for seed, one in enumerate(recordings)]
             things = [thing for thing in ("flag",) if thing in noisy[0].subject.names]
-            parts = [side_by_side(recognise(one, model, objects=things)[0], 5000) for one in noisy]
+            parts = [side_by_side(recognise(one, model, objects=things), 5000) for one in noisy]
             figures.append(mean_scores(parts))
             if (error, intervals) == (3, (1, 10)):
                 plain = [trivial(part.recording, model) for part in parts]

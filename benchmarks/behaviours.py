@@ -87,7 +87,7 @@ def main(folder: Path = Path("../shared/data/soccer")) -> None:
     seen = playback.narrator().source.sight(np.unique(poses.time), poses, roster)
     peers = [Peer(*pair) for pair in zip(narrator.banks, seen, strict=True)]
     for count, (tick, time) in enumerate(each_tick(poses)):
-        narrator.watch(tick, roster, time)
+        narrator.follow(tick, roster, time)
         if count % SAMPLE == SAMPLE // 2:
             for peer, bank in zip(peers, narrator.banks, strict=True):
                 peer.check(count, bank.belief)
@@ -95,7 +95,7 @@ def main(folder: Path = Path("../shared/data/soccer")) -> None:
     def tick_by_tick() -> None:
         narrator = playback.narrator()
         for tick, time in each_tick(poses):
-            narrator.watch(tick, roster, time)
+            narrator.follow(tick, roster, time)
 
     blocks, singly, live, once = race(
         playback.events,

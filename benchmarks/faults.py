@@ -28,9 +28,7 @@ from host.live.export import exported
 from host.live.intake import Intake
 from host.live.site import Site
 from host.live.web.phones import PROTOCOLS
-from host.recognition.engine import Engine
-from host.recognition.news import TeamNews
-from host.recognition.runs import play
+from host.pipeline import Playback
 from host.ticks import Ticks
 
 Figures = dict[str, float]
@@ -79,7 +77,8 @@ def kills(folder: Path, count: int, seconds: int = 1200) -> Figures:
             live, told = labels.ticks(0, last), [event for _, event in labels.events(0, 10**9)]
         stored, model = site.record.one("SELECT count(*) FROM positions"), site.model()
 
-    outputs = list(play(recording, Engine(model, watchers=[TeamNews(model.names["activity"])])))
+    playback = Playback.of(recording, model)
+    outputs = list(playback.play(playback.engine()))
     unbroken = Ticks.join([output.ticks for output in outputs])
     unbroken = unbroken[unbroken.time <= last - shift]
     events = [e.text for output in outputs for e in output.events if e.t * 1000 <= last - shift]

@@ -9,8 +9,8 @@ from benchmarks.timing import table
 from firmware_sim.exercises import random_exercise
 from host.page.debrief import Debrief
 from host.page.server import run_viewer
+from host.pipeline import Playback
 from host.recognition.options import Options
-from host.session import Session
 
 WALKERS = 1000
 # Each gives the milliseconds that one change takes to reach the screen, many times over.
@@ -40,7 +40,7 @@ STEP = """async () => {
 
 
 def main() -> None:
-    session = Session.of(random_exercise(0, seconds=180, walkers=WALKERS), "field")
+    session = Playback.of(random_exercise(0, seconds=180, walkers=WALKERS), "field")
     with run_viewer(Debrief(session, Options())) as address, sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)

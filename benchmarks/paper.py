@@ -27,13 +27,13 @@ from host.cues.scene import Cues, Scene
 from host.cues.sensing import Sensing
 from host.cues.vectors import length
 from host.formats import read_landmarks, read_recording
-from host.recognition import training
-from host.recognition.fitting import Examples, Lesson
+from host.pipeline import recognise
 from host.recognition.options import Options
-from host.recognition.runs import recognise
 from host.recognition.teammates import Seating, Teammates, fit_teammates
-from host.recognition.training import Study
 from host.recording import Landmarks, Recording
+from host.training import train as training
+from host.training.fit_stage import Dataset, Examples
+from host.training.train import LabelledScene
 
 TICK = 2000
 HALF_WIDTHS = (0, 2, 4, 8, 16, 30)  # seconds
@@ -45,7 +45,7 @@ DECODERS = ("forward-backward", "Viterbi")
 class Experiment:
     """One window size. It gives tables of rows with true and recognised labels."""
 
-    def __init__(self, thirds: Sequence[Study], seconds: int) -> None:
+    def __init__(self, thirds: Sequence[LabelledScene], seconds: int) -> None:
         self.thirds, self.seconds, self.reach = thirds, seconds, seconds * 1000 // TICK
         self.scenes = [third.evidence.scene for third in thirds]
         self.resets: list[tuple[float, float]] = []
@@ -60,7 +60,7 @@ class Experiment:
         slots = [(scene.pairs.slot, scene.tick[scene.pairs.a]) for scene in self.scenes]
         cues = self.scored(raw, slots, taught)
         together = [training.together(s.evidence.scene, s.truth["team"]) for s in self.thirds]
-        lesson = Lesson.of([Examples(cues[k], *slots[k], together[k]) for k in taught], ())
+        lesson = Dataset.of([Examples(cues[k], *slots[k], together[k]) for k in taught], ())
         model = fit_teammates(lesson, [self.scenes[k] for k in taught], lambda _: None)[0]
         windowed = Options(window=self.seconds)
         teams = [find_teams(model, cues[k], self.scenes[k], windowed) for k in range(3)]
@@ -153,7 +153,7 @@ def find_teams(model: Teammates, cues: Cues, scene: Scene, options: Options) -> 
     return run.pull(None, len(scene)).label
 
 
-def rows_of(third: Study, team: Ints, activity: Ints) -> pd.DataFrame:
+def rows_of(third: LabelledScene, team: Ints, activity: Ints) -> pd.DataFrame:
     poses, roster = third.evidence.scene.poses, third.roster
     who = {"subject": roster.names, "squad": roster.squads}
     return pd.DataFrame(
@@ -173,7 +173,7 @@ def by_default(thirds: list[Recording], landmarks: Landmarks, method: str) -> pd
     for test in thirds:
         taught = [third for third in thirds if third is not test]
         model = training.train(taught, [landmarks] * 2, OBJECTS, method=method)
-        found = recognise(test, model, landmarks)[0]
+        found = recognise(test, model, landmarks)
         fixes, activity = found.recording, found.recording.labels["activity"]
         right = found.labels["activity"].text() == activity.text()
         rows = {

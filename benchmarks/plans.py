@@ -5,15 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
+import tomli_w
 
 from benchmarks.timing import table
 from firmware_sim.exercises import degrade
 from firmware_sim.exercises.mishaps import MISHAPS, Drill, drill
-from host.plans.monitor import Monitor
-from host.plans.plan import Document, Plan
+from host.pipeline import Playback, Setup
 from host.recognition.model import load
-from host.recognition.runs import recognise
-from host.ticks import Event
+from host.watching import Entry, Event
 
 SEEDS = range(80_000, 80_100)  # the monitor was tuned on seeds below 100
 IN_TIME = 30  # seconds
@@ -52,9 +51,11 @@ def measure(seeds: Iterable[int], intervals: tuple[float, float]) -> Tally:
     model, tally = load("field"), Tally()
     for seed in seeds:
         exercise = drill(seed)
-        plan = Plan(Document(**exercise.plan), exercise.landmarks, model.names)
+        plan = {"text": tomli_w.dumps(exercise.plan), "parties": {}}
+        entries = Entry(0, "plan", None, plan), Entry(0, "start", None, {})
         reported = degrade(exercise.recording, seed, error=3, intervals=intervals, loss=0.2)
-        tally.add(exercise, recognise(reported, model, watchers=[Monitor(plan)])[1])
+        playback = Playback(reported, Setup(model, exercise.landmarks), entries=entries)
+        tally.add(exercise, playback.recognise()[1])
     return tally
 
 

@@ -1,6 +1,6 @@
 """A GPS receiver as a source: one fix for each of its moments, in the site's integers."""
 
-from edge import TYPE_CHECKING, const, ticks
+from edge import TYPE_CHECKING, clock, const
 from edge.nmea import DEGREE, Parser
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Gps:
     """Fixes are timed by the receiver while its time moves like the board's, so never step back."""
 
     def __init__(
-        self, reporter: "Reporter", weights: "Sequence[int]", clock: "Callable[[], int]" = ticks.now
+        self, reporter: "Reporter", weights: "Sequence[int]", clock: "Callable[[], int]" = clock.now
     ) -> None:
         self.parser = Parser()
         self.reporter = reporter
@@ -51,7 +51,7 @@ class Gps:
 
     def _advance(self, time_of_day: int) -> None:
         now = self._clock()
-        waited = max(ticks.difference(now, self._heard_at), 1) if self._time else 1
+        waited = max(clock.difference(now, self._heard_at), 1) if self._time else 1
         step = (time_of_day - self._time_of_day) % _DAY
         self._time += step if step and abs(step - waited) <= _MAX_SLIP else waited
         self._time_of_day = time_of_day

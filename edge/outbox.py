@@ -3,8 +3,8 @@
 from array import array
 
 from edge import TYPE_CHECKING, const
+from edge.clock import difference
 from edge.frames import MAX_FRAME, pack_into
-from edge.ticks import difference
 
 if TYPE_CHECKING:
     from edge.cues import Ints

@@ -6,10 +6,10 @@ the newest datagram that it has seen, and loss, repeats and reordering need no b
 
 import struct
 
-from edge import TYPE_CHECKING, const, cues, ticks
+from edge import TYPE_CHECKING, clock, const, cues
+from edge.clock import difference
 from edge.outbox import Outbox
 from edge.seal import ACK, ASK_CLOCK, CLOCK, ENVELOPE, FRAMES, Seal, header
-from edge.ticks import difference
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -50,7 +50,7 @@ class Reporter:
     """`boot` is below 2^32, and must differ from every earlier one under the same key."""
 
     def __init__(
-        self, seal: Seal, boot: int, settings: Settings, clock: "Callable[[], int]" = ticks.now
+        self, seal: Seal, boot: int, settings: Settings, clock: "Callable[[], int]" = clock.now
     ) -> None:
         self.outbox = Outbox(settings.outbox)
         self.cues = [0] * cues.FIELDS

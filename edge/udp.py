@@ -2,7 +2,7 @@
 
 import socket
 
-from edge import TYPE_CHECKING, const, ticks
+from edge import TYPE_CHECKING, clock, const
 
 if TYPE_CHECKING:
     from typing import Any
@@ -18,7 +18,7 @@ class Udp:
         self._host = host, port
         self._wifi = wifi
         self._address: Any = None
-        self._joined_at = ticks.now() - _REJOIN_EVERY
+        self._joined_at = clock.now() - _REJOIN_EVERY
         if wifi:
             import network
 
@@ -30,8 +30,8 @@ class Udp:
     def send(self, datagram: bytes) -> None:
         try:
             if self._wifi and not self._station.isconnected():
-                if not 0 <= ticks.difference(ticks.now(), self._joined_at) < _REJOIN_EVERY:
-                    self._joined_at = ticks.now()
+                if not 0 <= clock.difference(clock.now(), self._joined_at) < _REJOIN_EVERY:
+                    self._joined_at = clock.now()
                     self._station.disconnect()
                     self._station.connect(*self._wifi)
                 return

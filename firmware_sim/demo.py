@@ -19,11 +19,11 @@ from firmware_sim.replay import replay
 from host.live.server import serving
 from host.live.site import Site
 from host.page.source import Source
-from host.recognition.engine import Output
+from host.pipeline import label_fixes
+from host.recognition.engine import Engine
 from host.recognition.model import Model
-from host.recognition.runs import label_fixes
-from host.recognition.scoring import score
 from host.recording import Coded, Labelling, Recording
+from host.training.metrics import score
 
 GPS_ERROR = 2.0  # metres
 LOSS = 0.1  # of datagrams, each way
@@ -97,8 +97,10 @@ class _Commentary:
 def _labels_given(script: Recording, model: Model, source: Source) -> Labelling:
     """What the host said, as it ran, at each fix of the script."""
     first, last = script.milliseconds[[0, -1]].tolist()
-    said = Output(source.ticks(first, last), [])
-    return label_fixes(script, model, source.setting().roster, [said])
+    engine = Engine(model)
+    for name in source.setting().roster.names:
+        engine.enrol(name)
+    return label_fixes(script, engine, [source.ticks(first, last)])
 
 
 def _print_score(labelling: Labelling, console: Console) -> None:

@@ -16,12 +16,12 @@ from firmware_sim.bundle import Configuration
 from host import wire
 from host.arrays import Ints, run_starts
 from host.errors import InputError
+from host.pipeline import enrol_all, label_fixes, recognise
 from host.recognition.engine import Engine, Output
 from host.recognition.model import Model
 from host.recognition.options import Options
-from host.recognition.runs import enrol_all, label_fixes, recognise
-from host.recognition.scoring import score, side_by_side
 from host.recording import Labelling, Landmarks, Recording
+from host.training.metrics import score, side_by_side
 
 _POLL_EVERY = 100
 _PATIENCE = 600_000  # how long after the last fix the devices go on trying
@@ -169,7 +169,7 @@ def simulate_fleet(
     landmarks: Landmarks | None = None,
 ) -> Outcome:
     """Score the labels that a host would have shown live, at every fix, sent or not."""
-    perfect = recognise(recording, model, landmarks)[0]
+    perfect = recognise(recording, model, landmarks)
     hold = _HEARTBEATS_HELD * configuration.heartbeat if configuration.tolerance else 0
     options = Options(lateness=lateness, hold=hold, anchor=int(recording.milliseconds.min()))
     engine = Engine(model, landmarks, options)
@@ -179,7 +179,7 @@ def simulate_fleet(
     fleet = Fleet(configuration.settings(), weather)
     arrivals = fleet.play(np.column_stack([recording.milliseconds, subjects, *place]))
     outputs = _live(engine, arrivals, int(recording.milliseconds.max()), fleet.tally)
-    achieved = label_fixes(recording, model, engine.roster, outputs)
+    achieved = label_fixes(recording, engine, (output.ticks for output in outputs))
 
     labelled = bool(score(perfect))
     truth = perfect.recording if labelled else replace(perfect.recording, labels=perfect.labels)
@@ -211,10 +211,10 @@ def _live(engine: Engine, arrivals: Ints, last_fix: int, tally: Tally) -> Iterat
     lateness, tick = round(engine.options.lateness * 1000), engine.tick
     anchor = engine.options.anchor or 0
     due = anchor - (anchor + lateness - arrivals[:, 0]) // tick * tick
-    starts = run_starts(due)
+    starts, unit = run_starts(due), engine.model.sensing.unit
     for begin, end in pairwise(starts):
         yield engine.advance(int(due[begin]) + lateness - 1)
-        timely = engine.add_frames(arrivals[begin:end, 1], arrivals[begin:end, 2:])
+        timely = engine.add(wire.positions(arrivals[begin:end, 1], arrivals[begin:end, 2:], unit))
         tally.late += int((~timely).sum())
     yield engine.advance(last_fix + lateness)
 

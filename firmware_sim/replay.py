@@ -13,18 +13,18 @@ from itertools import islice
 
 import numpy as np
 
-from edge import ticks
+from edge import clock as ticks
 from edge.cues import TICK_MASK
 from edge.reporter import Reporter, Settings
 from edge.seal import MAX_DATAGRAM, Seal, header
+from host.cues.resample import LONGEST_STAY
 from host.cues.sensing import Sensing
-from host.cues.ticker import LONGEST_STAY
 from host.errors import InputError
 from host.live import clock
 from host.live.inputs.boards import widen
 from host.live.site import Site
 from host.live.store.registry import Device
-from host.recognition.runs import enrol_all, require_objects
+from host.pipeline import enrol_all, require_objects
 from host.recording import Recording
 
 PATIENCE = 30.0  # seconds with no answer, after which the host is taken to be gone

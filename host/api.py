@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from host.formats import Reading, Source, labels_frame, read_recording
 from host.formats.output import PathLike
-from host.recognition import training
+from host.pipeline import Places, Playback
 from host.recognition.model import Model
 from host.recognition.options import Options
 from host.recognition.stages import CustomCues
-from host.session import Places, Session, read_lessons
+from host.training import train as training
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +31,7 @@ def train(
     `landmarks` is a file or a mapping, or one for each table. `cues` are functions of a
     `host.Scene` that give a number for each of its rows. `advance` is told each share of the work.
     """
-    lessons = read_lessons(tables, landmarks, objects, reading)
+    lessons = training.read_labelled(tables, landmarks, objects, reading)
     return training.train(*lessons, cues=cues, method=method, advance=advance)
 
 
@@ -50,8 +50,8 @@ def recognise(
 ) -> "pd.DataFrame":
     """A row of labels for each row of a subject. Several tables form one recording."""
     options = Options(math.inf if hindsight else lag, decoder, window, spacing=spacing)
-    session = Session.of(read_recording(table, reading), model, landmarks, objects)
-    return labels_frame(session.recognise(options)[0], like=table, reading=reading)
+    playback = Playback.of(read_recording(table, reading), model, landmarks, objects)
+    return labels_frame(playback.recognise(options, watch=False)[0], like=table, reading=reading)
 
 
 def events(
@@ -66,5 +66,6 @@ def events(
 ) -> list[dict[str, Any]]:
     """What behaviours and a plan make of a recording, live: the lines of `--events`."""
     recording = read_recording(table, reading)
-    session = Session.of(recording, model, landmarks, objects, behaviours, plan, narrate=True)
-    return [event.as_json() for event in session.recognise(Options())[1]]
+    zone = reading.zone if reading else None
+    playback = Playback.of(recording, model, landmarks, objects, behaviours, plan, zone)
+    return [event.as_json() for event in playback.recognise()[1]]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats, Ints
+from host.positions import Positions
 
 LABEL_COLUMNS = ("team", "activity", "behaviour")
 
@@ -36,6 +37,7 @@ class Recording:
     y: Floats
     heading: Floats | None = None  # degrees counter-clockwise from +x; NaN where unknown
     z: Floats | None = None
+    measures: dict[str, Floats] = field(default_factory=dict)  # by their names in `Positions`
     labels: dict[str, Coded] = field(default_factory=dict)
     origin: tuple[float, float] | None = None  # latitude and longitude of (0, 0), if on Earth
     stamps: NDArray[Any] | None = None  # the user's own times, where they are not `t`
@@ -51,7 +53,13 @@ class Recording:
             name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
         labels = {name: pick(column) for name, column in self.labels.items()}
-        return replace(self, subject=pick(self.subject), labels=labels, **arrays)
+        measures = {name: column[rows] for name, column in self.measures.items()}
+        return replace(self, subject=pick(self.subject), labels=labels, measures=measures, **arrays)
+
+    def positions(self, numbers: Ints) -> Positions:
+        """As the engine takes them, given its number for each of the subjects' names."""
+        subject, time = numbers[self.subject.codes], self.milliseconds
+        return Positions.of(subject, time, self.x, self.y, heading=self.heading, **self.measures)
 
     @property
     def milliseconds(self) -> Ints:
@@ -60,11 +68,12 @@ class Recording:
 
 @dataclass(frozen=True)
 class Landmark:
-    """A point, or an area with its centre. In the metres of its recording or site."""
+    """A point, or an area or a line with its centre. In the metres of its recording or site."""
 
     x: float
     y: float
-    outline: tuple[tuple[float, float], ...] = ()
+    outline: tuple[tuple[float, float], ...] = ()  # of an area
+    line: tuple[tuple[float, float], ...] = ()
 
 
 Landmarks = dict[str, Landmark]

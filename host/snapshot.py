@@ -1,6 +1,6 @@
 """Saving and restoring running state, as msgpack and never as a pickle.
 
-An object takes part by naming its changing attributes in `kept`. Each is an array, a `Table`,
+An object takes part by naming its changing attributes in `state`. Each is an array, a `Table`,
 plain data, another such object, or a list or dict of these. Tuples come back as lists. State is
 restored into an object that was built with the same settings.
 """
@@ -31,7 +31,7 @@ def _plain(value: Any) -> Any:
         return value.item()
     if isinstance(value, Table):
         return vars(value)
-    return {name: getattr(value, name) for name in value.kept}
+    return {name: getattr(value, name) for name in value.state}
 
 
 def _array(_code: int, data: bytes) -> Any:
@@ -40,8 +40,8 @@ def _array(_code: int, data: bytes) -> Any:
 
 
 def _refill(present: Any, saved: Any) -> Any:
-    if hasattr(present, "kept"):
-        for name in present.kept:
+    if hasattr(present, "state"):
+        for name in present.state:
             setattr(present, name, _refill(getattr(present, name), saved[name]))
         return present
     if isinstance(present, Table):

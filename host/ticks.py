@@ -1,8 +1,9 @@
-"""What flows out of the engine: who was where at each tick, their labels, and events."""
+"""What flows out of the engine: who was where at each tick, and their labels."""
 
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Table
 
@@ -10,7 +11,7 @@ from host.arrays import Flags, Floats, Ints, Table
 class Roster:
     """The subjects of a run. A subject's number is its place in these lists, and never changes."""
 
-    kept = ("names", "squads", "is_object", "numbers")
+    state = ("names", "squads", "is_object", "numbers")
 
     def __init__(self) -> None:
         self.names: list[str] = []
@@ -31,11 +32,19 @@ class Roster:
         return self.numbers[name]
 
 
+def team_name(team: int, parties: list[str]) -> str:
+    """What people call a team. Ids from PARTY up are of teams that are mostly one party."""
+    return parties[team - PARTY] if team >= PARTY else f"T{team + 1}"
+
+
+PARTY = 1 << 40
+
+
 @dataclass(frozen=True)
 class Poses(Table):
-    """A row for each subject and object present at each tick, by time and then by number.
+    """Rows for subjects and objects at ticks, by time and then by number. It holds whole ticks.
 
-    It holds whole ticks. Lengths are metres, and a position is dead-reckoned to its tick.
+    A row stands until its subject's next, or until it expires. Lengths are metres.
     """
 
     time: Ints  # milliseconds
@@ -48,7 +57,26 @@ class Poses(Table):
     turn: Floats  # acceleration to the left
     pace: Floats  # mean speed of late; negative while a new track has no velocity yet
     facing: Floats  # radians counter-clockwise from +x; NaN where unknown
-    age: Floats  # seconds since the latest fix
+    age: Floats  # seconds from the latest fix to the tick
+    accuracy: Floats  # of that fix; NaN where unknown
+    expires: Ints  # the last millisecond at which the row stands
+
+    def latest(self) -> Self:
+        """Each subject's last row, expired or not, in the order of the rows."""
+        last = len(self) - 1 - np.unique(self.subject[::-1], return_index=True)[1]
+        return self[np.sort(last)]
+
+    def standing(self, subject: Ints, time: Ints) -> Ints:
+        """The row that stands for each subject at each time, or -1."""
+        if len(self) == 0:
+            return np.full(len(time), -1)
+        order = np.argsort(self.subject, kind="stable")
+        # Times are replaced by their ranks, so that one integer orders by subject and then time.
+        keys = self.subject[order] * (len(self) + 1) + order
+        wanted = subject * (len(self) + 1) + np.searchsorted(self.time, time, "right")
+        row = order[np.searchsorted(keys, wanted) - 1]
+        stands = (self.subject[row] == subject) & (self.time[row] <= time)
+        return np.where(stands & (time <= self.expires[row]), row, -1)
 
 
 @dataclass(frozen=True)
@@ -62,33 +90,3 @@ class Ticks(Poses):
     labels: dict[str, Ints]
     confidence: dict[str, Floats]
     forced: Flags
-
-
-@dataclass(frozen=True)
-class Event:
-    """Something worth telling, at a time in seconds."""
-
-    t: float
-    kind: str
-    text: str
-    details: dict[str, Any] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        """A line to show. Times since 1973 are taken for dates."""
-        if not 1e8 < self.t < 1e11:
-            return f"{self.t:8.1f}  {self.text}"
-        return f"{datetime.fromtimestamp(self.t, UTC):%Y-%m-%d %H:%M:%S}Z  {self.text}"
-
-    def as_json(self) -> dict[str, Any]:
-        return {"t": self.t, "kind": self.kind, "text": self.text, **self.details}
-
-
-class Watcher(Protocol):
-    """A part of the engine that turns labelled ticks into events: a narrator, or a plan monitor."""
-
-    @property
-    def kept(self) -> tuple[str, ...]:
-        """The attributes that a snapshot holds."""
-
-    def watch(self, ticks: Ticks, roster: Roster, until: int) -> list[Event]:
-        """Take the next ticks, if any. No more will come at or before `until`, in milliseconds."""

@@ -4,10 +4,13 @@ import struct
 from typing import NamedTuple
 
 import msgpack
+import numpy as np
 
+from edge.clock import difference
 from edge.cues import FIELDS, MAX_SPEED, TICK_MASK, UNKNOWN
 from edge.seal import ACK, ASK_CLOCK, CLOCK, FRAMES, Seal
-from edge.ticks import difference
+from host.arrays import Ints
+from host.positions import Positions, Source
 
 GPS_ERA = 1024 * 7 * 86_400_000  # a receiver's count of weeks rolls over after this
 MAX_SKEW = 5000  # a stated time further than this from the host's is not believed
@@ -67,6 +70,15 @@ def receive(
             latest = frame[0]
             fresh.append(frame)
     return Boot(counter, tick, time, latest, clock, dropped), fresh, reply
+
+
+def positions(subjects: Ints, frames: Ints, unit: float) -> Positions:
+    """Dated frames, in metres."""
+    time, *lengths, facing = frames.T
+    x, y, vx, vy, acceleration, turn, pace = np.multiply(lengths, unit)
+    heading = np.where(facing == UNKNOWN, np.nan, facing * (360 / 256))
+    motion = {"vx": vx, "vy": vy, "acceleration": acceleration, "turn": turn, "pace": pace}
+    return Positions.of(subjects, time, x, y, Source.FRAME, heading=heading, **motion)
 
 
 def _set_clock(old: Boot | None, counter: int, body: bytes, now: int, trust: bool) -> Boot:

@@ -15,8 +15,8 @@ from host.cli.recognition import progress
 from host.cues.sensing import Sensing
 from host.formats import read_recording
 from host.recognition.model import Model
-from host.recognition.training import train
 from host.recording import Recording
+from host.training.train import train
 
 MODELS = Path(__file__).parents[1] / "host" / "models"
 

@@ -35,7 +35,7 @@ class Change(NamedTuple):
 class Lanes:
     """One behaviour's bank. It holds a lane only while its subject and object are in sight."""
 
-    kept = ("keys", "belief", "level")
+    state = ("keys", "belief", "level")
 
     def __init__(self, table: Table) -> None:
         self.table = table
@@ -86,7 +86,7 @@ class Lanes:
 class Smoother:
     """A Kalman filter for each subject and object in sight."""
 
-    kept = ("subjects", "position", "velocity")
+    state = ("subjects", "position", "velocity")
 
     def __init__(self, table: Table) -> None:
         self.table = table

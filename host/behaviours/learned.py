@@ -10,17 +10,17 @@ from host.behaviours.lanes import NOBODY, Sightings
 from host.behaviours.tables import Table, chain_table
 from host.cues.scene import Observer
 from host.recognition.classifier import Classifier
-from host.recognition.executions import state_names
 from host.recognition.model import Model
-from host.recognition.stages import Evidence
+from host.recognition.stages import StageInputs
 from host.recording import Landmarks
 from host.ticks import Poses, Roster
+from host.training.behaviours import state_names
 
 _SHARPNESS = 1.5
 
 
 class Fitted:
-    kept = ("observer", "trails")
+    state = ("observer", "trails")
 
     def __init__(self, model: Model, learned: dict[str, Any], landmarks: Landmarks) -> None:
         self.learned, self.custom = learned, model.custom
@@ -39,7 +39,7 @@ class Fitted:
             self.observer.enrol(roster.names[new], roster.squads[new], roster.is_object[new])
         scene = self.observer.observe(poses, pair_up=False)
         time, subject = scene.poses.time, scene.poses.subject
-        cues = Evidence(scene, self.custom).cues("behaviour", (), self.learned)
+        cues = StageInputs(scene, self.custom).cues("behaviour", (), self.learned)
         inputs = self.stage.inputs.read(cues, self.trails, subject, scene.tick)
         scores = self.stage.scores(inputs.values)
         belief = np.exp(scores - scores.max(axis=1, keepdims=True)).T

@@ -11,7 +11,8 @@ from host.behaviours.learned import Fitted
 from host.behaviours.observations import Written
 from host.errors import InputError
 from host.recording import Landmarks
-from host.ticks import Event, Poses, Roster
+from host.ticks import Poses, Roster
+from host.watching import Block, Event
 
 if TYPE_CHECKING:
     from host.recognition.model import Model
@@ -27,7 +28,7 @@ class Narrator:
     Events depend on the ticks alone, and not on how they are cut into blocks.
     """
 
-    kept = ("first", "latest", "source", "banks")
+    state = ("first", "latest", "source", "banks")
 
     def __init__(
         self,
@@ -48,7 +49,13 @@ class Narrator:
             raise InputError("the model has learned no behaviours: give --behaviours FILE")
         self.banks = [Lanes(table) for table in self.source.tables]
 
-    def watch(self, ticks: Poses, roster: Roster, until: int) -> list[Event]:
+    def watch(self, block: Block) -> list[Event]:
+        return self.follow(block.ticks, block.roster, block.until)
+
+    def status(self) -> dict[str, Any]:
+        return {}
+
+    def follow(self, ticks: Poses, roster: Roster, until: int) -> list[Event]:
         times = self._times(ticks.time, until)
         size = int(np.clip(_MOST_ROWS * len(times) // max(len(ticks), 1), 1, _MOST_TICKS))
         events = []

@@ -13,7 +13,7 @@ from host.behaviours.definitions import ANYONE, Definitions
 from host.behaviours.lanes import NOBODY, Sightings, Smoother
 from host.cues import places
 from host.cues.neighbours import nearest_pairs
-from host.cues.ticker import NEVER
+from host.cues.resample import NEVER
 from host.errors import InputError
 from host.recording import Landmarks
 from host.ticks import Poses, Roster
@@ -65,7 +65,7 @@ class Stretch:
 class Written:
     """What the behaviours of a file observe, and their sentences."""
 
-    kept = ("smoother",)
+    state = ("smoother",)
 
     def __init__(self, definitions: Definitions, tick: float, landmarks: Landmarks) -> None:
         self.landmarks = landmarks

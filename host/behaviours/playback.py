@@ -8,17 +8,17 @@ import numpy as np
 from host.behaviours.definitions import Definitions
 from host.behaviours.narrator import Narrator
 from host.behaviours.setting import suit
+from host.cues.resample import Resampler
 from host.cues.sensing import Sensing
-from host.cues.ticker import Ticker
-from host.cues.tracker import Tracker
 from host.errors import InputError
 from host.formats import read_landmarks
 from host.formats.output import PathLike
 from host.formats.text import tidy
+from host.pipeline import enrol_all, require_objects
 from host.recognition.model import Model, load
-from host.recognition.runs import enrol_all, require_objects
 from host.recording import Landmarks, Recording
-from host.ticks import Event, Poses, Roster
+from host.ticks import Poses, Roster
+from host.watching import Event
 
 _FIXES_A_BLOCK = 20_000
 
@@ -70,19 +70,18 @@ class Playback:
         return [
             event
             for poses, until in self.blocks()
-            for event in narrator.watch(poses, self.roster, until)
+            for event in narrator.follow(poses, self.roster, until)
             if subject in (None, event.details["subject"])
             and behaviour in (None, event.details["behaviour"])
         ]
 
     def blocks(self) -> Iterator[tuple[Poses, int]]:
         """Whole ticks as the engine would make them, and the time up to which they are complete."""
-        tracker, ticker = Tracker(self.sensing), Ticker(self.sensing)
+        resampler = Resampler(self.sensing)
         numbers = np.array([self.roster.numbers[name] for name in self.recording.subject.names])
         order = np.argsort(self.recording.t, kind="stable")
         for begin in range(0, len(order), _FIXES_A_BLOCK):
-            fixes = self.recording[order[begin : begin + _FIXES_A_BLOCK]]
-            subjects, ms = numbers[fixes.subject.codes], fixes.milliseconds
-            ticker.add(subjects, tracker.frames(subjects, ms, fixes.x, fixes.y, fixes.heading))
-            yield ticker.close(int(ms[-1]) - 1), ticker.closed
-        yield ticker.close(ticker.horizon), ticker.closed
+            block = self.recording[order[begin : begin + _FIXES_A_BLOCK]].positions(numbers)
+            resampler.add(block)
+            yield resampler.close(int(block.time[-1]) - 1), resampler.closed
+        yield resampler.close(resampler.horizon), resampler.closed

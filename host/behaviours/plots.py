@@ -12,7 +12,7 @@ from host.behaviours.playback import Playback
 from host.behaviours.tables import Table
 from host.errors import InputError, need
 from host.formats.output import replacing
-from host.ticks import Event
+from host.watching import Event
 
 _FORMATS = (".png", ".svg", ".pdf")
 _FILLS = {"initial": "white", "intermediate": "0.75", "accept": "black", "reject": "tab:red"}
@@ -46,12 +46,12 @@ def trace(playback: Playback, event: Event) -> Trace:
     times, beliefs = [], []
     for poses, until in playback.blocks():
         early = poses.time < now - timeout
-        narrator.watch(poses[early], roster, min(until, now - timeout - 1))
+        narrator.follow(poses[early], roster, min(until, now - timeout - 1))
         shown = poses[~early & (poses.time <= now + 2 * timeout)]
         for rows in np.split(np.arange(len(shown)), run_starts(shown.time)[1:-1]):
             if len(rows):
                 times.append(int(shown.time[rows[0]]))
-                narrator.watch(shown[rows], roster, times[-1])
+                narrator.follow(shown[rows], roster, times[-1])
                 beliefs.append(bank.instances(*lane))
         if until > now + 2 * timeout:
             break

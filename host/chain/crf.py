@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from host.arrays import Floats, Ints
 from host.chain import losses, passes, rank_one
-from host.chain.bank import Decoded, Decoder
-from host.chain.steep import LogRun
-from host.chain.training import Progress, fit
+from host.chain.decoder import Decoded, Decoder
+from host.chain.fit import Progress, fit
+from host.chain.log_space import LogRun
 from host.chain.viterbi import RankOneViterbi, Viterbi, best_paths
 from host.chain.window import FixedLag, Window
 from host.errors import InputError

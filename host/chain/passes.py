@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from host.arrays import Flags, Floats, Ints
-from host.chain.lanes import Width, filled, load, peak, store, total, width
+from host.chain.simd import Width, filled, load, peak, store, total, width
 from host.compiled import kernel
 from host.errors import InputError
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from host.arrays import Flags, Floats, Ints, grown
 from host.chain import passes
-from host.chain.bank import Decoder
-from host.chain.lanes import Width, above, filled, larger, load, peak, store, total, width
+from host.chain.decoder import Decoder
 from host.chain.losses import first_rows
+from host.chain.simd import Width, above, filled, larger, load, peak, store, total, width
 from host.compiled import kernel
 
 _BEFORE, _AFTER = range(2)  # how many rows away a row's neighbours in its chain are; 0 for none
@@ -34,7 +34,7 @@ def factors_of(scores: Floats) -> tuple[Floats, Floats]:
 class RankOneFilter:
     """p(y_t | x_1..t)."""
 
-    kept = ("filtered",)
+    state = ("filtered",)
 
     def __init__(self, size: int) -> None:
         self.filtered: Floats = np.empty((0, size))
@@ -55,7 +55,7 @@ class RankOneFilter:
 class RankOneLag(Decoder):
     """p(y_t | x_1..t+ahead), or with None, given the whole chain. A row costs O(ahead)."""
 
-    kept = (*Decoder.kept, "newest")
+    state = (*Decoder.state, "newest")
     centred = False
 
     def __init__(self, size: int, ahead: int | None) -> None:

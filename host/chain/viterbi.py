@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from host.arrays import Flags, Floats, Ints, grown
-from host.chain.bank import Decoded, Decoder, Filter
-from host.chain.lanes import Width, larger, load, store, width
+from host.chain.decoder import Decoded, Decoder, Filter
 from host.chain.rank_one import RankOneFilter
+from host.chain.simd import Width, larger, load, store, width
 from host.compiled import kernel
 
 _NEVER = 2**61  # ticks
@@ -43,7 +43,7 @@ class Viterbi(Decoder):
     disagree are dropped. With no cap, the labels are those of the whole chain's best path.
     """
 
-    kept = (*Decoder.kept, "slots", "latest")
+    state = (*Decoder.state, "slots", "latest")
 
     def __init__(self, transition: Floats, start: Floats, ahead: int | None) -> None:
         numbers, table = np.empty(0, np.int64), np.empty((0, len(start)), np.int64)

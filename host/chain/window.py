@@ -12,8 +12,8 @@ import numpy as np
 
 from host.arrays import Flags, Floats, Ints, grown
 from host.chain import passes
-from host.chain.bank import Decoder, Filter
-from host.chain.lanes import Width, filled, load, store, total, width
+from host.chain.decoder import Decoder, Filter
+from host.chain.simd import Width, filled, load, store, total, width
 from host.compiled import kernel
 
 _COUNT, _OLDEST, _NEWEST = range(3)  # of a slot's unbroken run; the last two are row numbers
@@ -39,7 +39,7 @@ class _Model(NamedTuple):
 class FixedLag(Decoder):
     """p(y_t | x_1..t+ahead). A gap in a chain's ticks ends the look ahead."""
 
-    kept = (*Decoder.kept, "runs", "prefix")
+    state = (*Decoder.state, "runs", "prefix")
     centred = False
     ahead: int
 

@@ -62,13 +62,15 @@ def view(
     from host.formats import read_recording
     from host.page.debrief import Debrief
     from host.page.server import run_viewer
+    from host.pipeline import Playback
     from host.recognition.options import Options
-    from host.session import Session
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     options, recording = Options(lag), read_recording(files, reading)
-    session = Session.of(recording, model, landmarks, objects or (), behaviours, plan)
-    with run_viewer(Debrief(session, options, basemap), port) as address:
+    playback = Playback.of(
+        recording, model, landmarks, objects or (), behaviours, plan, reading.zone
+    )
+    with run_viewer(Debrief(playback, options, basemap), port) as address:
         _keep_open(address)
 
 

@@ -122,8 +122,8 @@ def recognise(
     import numba  # noqa: F401
 
     from host import formats
+    from host.pipeline import Playback
     from host.recognition.options import Options
-    from host.session import Session
 
     inputs = [*files, *(Path(path) for path in (model, landmarks, plan, behaviours) if path)]
     outputs = [path for path in (out, events, episodes) if path]
@@ -133,9 +133,12 @@ def recognise(
     recording = formats.read_recording(files, reading)
     for path in filter(None, (out, episodes)):
         formats.check_table(path, recording.origin is not None)
-    session = Session.of(recording, model, landmarks, objects or (), behaviours, plan, bool(events))
+    playback = Playback.of(
+        recording, model, landmarks, objects or (), behaviours, plan, reading.zone
+    )
+    watch = any((events, plan, behaviours))
     with progress("Recognising") as advance:
-        labelling, happened = session.recognise(options, advance)
+        labelling, happened = playback.recognise(options, watch, advance)
 
     formats.write_labels(labelling, out)
     if episodes:
@@ -144,7 +147,8 @@ def recognise(
         formats.write_events(happened, events)
     else:
         for event in happened:
-            typer.echo(event)
+            if event.kind not in ("team", "alone"):
+                typer.echo(event)
     typer.echo(f"Wrote {out}: {len(labelling.recording):,} rows.", err=True)
 
 
@@ -166,17 +170,17 @@ def evaluate(
 ) -> None:
     """Cross-validate: by recording, or by time if there is only one."""
     from host.errors import need
-    from host.evaluation import folds as folding
-    from host.evaluation import report
     from host.formats import check_output
     from host.recognition.options import Options
-    from host.session import read_lessons
+    from host.training import evaluate as folding
+    from host.training import report
+    from host.training.train import read_labelled
 
     options = Options(_lag(lag, hindsight))
     if plot:
         need("matplotlib", "plots")
         check_output(plot, recordings)
-    read, places, things = read_lessons(recordings, landmarks, objects, reading)
+    read, places, things = read_labelled(recordings, landmarks, objects, reading)
     with progress("Evaluating") as advance:
         result = folding.cross_validate(read, places, things, folds, options, method, advance)
     if as_json:
@@ -184,7 +188,7 @@ def evaluate(
     else:
         report.show(result)
     if plot:
-        from host.evaluation.timeline import draw
+        from host.training.timeline import draw
 
         draw(result.tested[0], plot)
 

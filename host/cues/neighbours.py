@@ -23,7 +23,7 @@ class Pairs(NamedTuple):
 
 
 class Neighbours:
-    kept = ("keys", "slots", "seen")
+    state = ("keys", "slots", "seen")
 
     def __init__(self) -> None:
         self.keys = np.array([np.iinfo(np.int64).max])  # sorted; the last one stops every search

@@ -9,7 +9,7 @@ from host.arrays import Flags, Floats, Ints, Singles, grown
 from host.cues import places
 from host.cues.neighbours import Neighbours, Pairs
 from host.cues.past import Past
-from host.cues.trails import Trails
+from host.cues.trails import TrailingMeans
 from host.cues.vectors import polar
 from host.recording import Landmarks
 from host.ticks import Poses, Roster
@@ -59,7 +59,7 @@ class Scene:
 class Observer:
     """Keeps the roster, and what little history a scene needs."""
 
-    kept = ("roster", "squad_numbers", "squad", "points", "motion", "neighbours", "latest")
+    state = ("roster", "squad_numbers", "squad", "points", "motion", "neighbours", "latest")
 
     def __init__(
         self, tick: int, roles: Sequence[str], objects: Sequence[str], landmarks: Landmarks
@@ -70,7 +70,7 @@ class Observer:
         self.squad_numbers: dict[str, int] = {}
         self.squad = np.zeros(0, np.int64)  # of each subject; -1 for an object
         self.points = np.zeros((0, len(roles), 2))  # of each squad, where its roles lie
-        self.motion = Trails(2, DRIFTS)
+        self.motion = TrailingMeans(2, DRIFTS)
         self.neighbours = Neighbours()
         self.latest: dict[str, Singles] = {}
 

@@ -16,10 +16,10 @@ class Trailed(NamedTuple):
     fresh: Flags  # the row starts a new history
 
 
-class Trails:
+class TrailingMeans:
     """Exponential means, which are plain means until a history is as long as the horizon."""
 
-    kept = ("means", "seen")
+    state = ("means", "seen")
 
     def __init__(self, width: int, horizons: tuple[int, ...]) -> None:
         self.gains = (1 / np.array(horizons)).astype(np.float32)

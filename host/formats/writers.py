@@ -19,7 +19,7 @@ from host.recording import Coded, Labelling, Recording
 if TYPE_CHECKING:
     import pandas
 
-    from host.ticks import Event
+    from host.watching import Event
 
 CONFIDENCE_DECIMALS = 3
 DEGREE_DECIMALS = 9  # 0.1 mm, and coarse enough to undo the projection's rounding

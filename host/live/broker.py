@@ -15,7 +15,7 @@ from host.errors import need
 from host.live.gate import Gate
 from host.live.inputs import owntracks
 from host.live.intake import Busy
-from host.ticks import Event
+from host.watching import Event
 
 FIXES = "owntracks/+/+"  # deeper topics are not fixes
 EVENTS = "teamcue/events"

@@ -9,8 +9,8 @@ from edge import cues
 from host.live.labelling.feed import WARM_UP, Feed
 from host.live.site import Site
 from host.live.store.record import FOREVER
+from host.pipeline import label_fixes
 from host.recognition.engine import Output
-from host.recognition.runs import label_fixes
 from host.recording import Coded, Recording
 
 
@@ -37,7 +37,7 @@ def positions(site: Site, start: int = -FOREVER, end: int = FOREVER) -> Recordin
 def exported(site: Site, start: int = -FOREVER, end: int = FOREVER) -> Recording:
     """The positions, with the labels that a host gives when nothing is late. Objects get none."""
     with site.record.unchanging():
-        recording, model = positions(site, start, end), site.model()
+        recording = positions(site, start, end)
         first, last = recording.milliseconds[[0, -1]].tolist() if len(recording) else (0, -FOREVER)
         feed = Feed(site, first - WARM_UP, anchor=(site.record.span() or (0,))[0])
 
@@ -46,7 +46,7 @@ def exported(site: Site, start: int = -FOREVER, end: int = FOREVER) -> Recording
                 yield feed.with_hindsight(last)
 
         roster = feed.engine.roster
-        labelling = label_fixes(recording, model, roster, outputs())
+        labelling = label_fixes(recording, feed.engine, (output.ticks for output in outputs()))
 
     is_object = [roster.is_object[roster.numbers[name]] for name in recording.subject.names]
     has_labels = ~np.array(is_object, np.bool_)[recording.subject.codes]

@@ -20,7 +20,7 @@ from host.live.site import Site
 from host.live.source import SiteSource
 from host.live.web import operators, phones
 from host.page.server import bound, http_server, in_background
-from host.ticks import Event
+from host.watching import Event
 
 WARM_PATIENCE = 60  # seconds for the labeller's first compilation; input is stored meanwhile
 POLL = 0.2  # seconds between looks for new events

@@ -23,7 +23,7 @@ from host.live.store.snapshots import Snapshots
 from host.recording import Landmarks
 
 if TYPE_CHECKING:
-    from host.behaviours.narrator import Narrator
+    from host.pipeline import Setup
     from host.plans.plan import Plan
     from host.recognition.model import Model
 
@@ -167,20 +167,16 @@ class Site:
 
         return read_plan(self.plan_path, self.landmarks(), self.model().names)
 
-    def narrator(self) -> "Narrator | None":
-        """Of the site's behaviours file, or else of the behaviours that its model learned."""
-        source = self.settings.behaviours
-        if not (source or (self.settings.model and self.model().behaviours)):
-            return None
-        from host.behaviours.definitions import load
-        from host.behaviours.narrator import Narrator
-        from host.behaviours.setting import pitch_length
+    def setup(self) -> "Setup":
+        from host.pipeline import Setup
 
-        model, landmarks = self.model(), self.landmarks()
-        if not source:
-            return Narrator(model.sensing.tick, None, landmarks, model)
-        definitions = load(self.file_or_name(source), pitch_length(landmarks))
-        return Narrator(model.sensing.tick, definitions, landmarks)
+        landmarks, behaviours = self.landmarks(), None
+        if source := self.settings.behaviours:
+            from host.behaviours.definitions import load
+            from host.behaviours.setting import pitch_length
+
+            behaviours = load(self.file_or_name(source), pitch_length(landmarks))
+        return Setup(self.model(), landmarks, behaviours)
 
     def start_plan(self, at_ms: int | None = None) -> None:
         """Start the plan from scratch, by default at the present."""
@@ -208,7 +204,10 @@ class Site:
 
             places.require(self.model().roles, landmarks)
         self.plan()
-        self.narrator()
+        if self.settings.behaviours:
+            from host.pipeline import build_engine
+
+            build_engine(self.setup())
 
     def own_files(self) -> list[Path]:
         return [*self.folder.glob("*.db*"), *self.folder.glob("*.toml")]

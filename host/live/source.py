@@ -11,7 +11,8 @@ from host.live.export import positions
 from host.live.site import Site
 from host.page.source import MAX_ROWS, Setting
 from host.recording import Recording
-from host.ticks import Event, Roster, Ticks
+from host.ticks import Roster, Ticks
+from host.watching import Event
 
 
 class SiteSource:

@@ -9,32 +9,26 @@ from host.arrays import run_starts
 from host.errors import InputError
 from host.page.basemap import tile_server
 from host.page.source import MAX_ROWS, Setting
-from host.plans.monitor import Monitor
-from host.recognition.engine import Engine
-from host.recognition.news import TeamNews
+from host.pipeline import Playback
 from host.recognition.options import Options
-from host.recognition.runs import enrol_all, play, require_objects
 from host.recording import Recording
-from host.session import Session
-from host.ticks import Event, Ticks
+from host.ticks import Ticks
+from host.watching import Event
 
 
 class Debrief:
     """A `Source`."""
 
-    def __init__(self, session: Session, options: Options, basemap: str | None = None) -> None:
-        recording, model = session.recording, session.model
+    def __init__(self, playback: Playback, options: Options, basemap: str | None = None) -> None:
+        recording = playback.recording
         if basemap and tile_server(basemap) and not recording.origin:
             raise InputError(
                 f"a basemap needs latitude and longitude, and {recording.name} has none"
             )
-        require_objects(recording, session.objects)
-        watchers = [*session.watchers, TeamNews(model.names.get("activity", ()))]
-        engine = Engine(model, session.landmarks, options, watchers)
-        enrol_all(recording, engine.enrol, session.objects)
-        outputs = list(play(recording, engine))
+        engine = playback.engine(options)
+        outputs = list(playback.play(engine))
         self._recording = recording
-        self._plan = next((w.status() for w in watchers if isinstance(w, Monitor)), None)
+        self._plan: dict[str, Any] | None = engine.status()["plan"]
         self._ticks = Ticks.join([output.ticks for output in outputs])
         self._events = [event for output in outputs for event in output.events]
         self._starts = run_starts(self._ticks.time)
@@ -45,7 +39,7 @@ class Debrief:
             roster=engine.roster,
             names=engine.model.names,
             tick=engine.tick,
-            landmarks=session.landmarks,
+            landmarks=playback.setup.landmarks,
             origin=recording.origin,
             basemap=basemap,
         )

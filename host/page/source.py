@@ -5,7 +5,8 @@ from typing import Any, Protocol
 
 from host.formats.projection import Origin
 from host.recording import Landmarks, Recording
-from host.ticks import Event, Roster, Ticks
+from host.ticks import Roster, Ticks
+from host.watching import Event
 
 MAX_ROWS = 200_000  # of ticks in one answer, after which it stops at a whole tick
 

@@ -15,7 +15,7 @@ _MARGIN = 10.0  # seconds by which a deadline must be out of reach for a warning
 
 
 class Course:
-    kept = ("saved", "duties", "complete")
+    state = ("saved", "duties", "complete")
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal

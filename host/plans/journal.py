@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from host.ticks import Event
+from host.watching import Event
 
 
 class Journal:
     """A deviation is known by its cause and by the task or subject that it is about."""
 
-    kept = ("suspicions", "standing")
+    state = ("suspicions", "standing")
 
     def __init__(self) -> None:
         self.now = 0.0  # seconds

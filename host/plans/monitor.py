@@ -1,17 +1,21 @@
 """The plan monitor: labelled ticks in, plan events out. It has no clock or file of its own."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from host.formats.settings import parse_toml
 from host.plans.course import Course
 from host.plans.journal import Journal
-from host.plans.plan import Plan, Task
+from host.plans.plan import Document, Plan, Task
 from host.plans.progress import Progress
 from host.plans.sightings import Sightings
 from host.plans.welfare import Welfare
-from host.ticks import Event, Roster, Ticks
+from host.recording import Landmarks
+from host.ticks import Roster, Ticks
+from host.watching import Block, Event
 
 _SECOND = 1000  # ms. No model's tick is longer, so each second has a tick if anyone is present
 _DOZE = 32  # with nobody present, a step is this fraction of the time since anybody was
@@ -23,7 +27,7 @@ class Monitor:
     The plan starts at the first tick or, if the monitor `waits`, when `start` is called.
     """
 
-    kept = ("began", "looked", "attended", "journal", "sightings", "course", "welfare")
+    state = ("began", "looked", "attended", "journal", "sightings", "course", "welfare")
 
     def __init__(self, plan: Plan | None, waits: bool = False) -> None:
         self.plan, self._waits = plan, waits
@@ -38,7 +42,7 @@ class Monitor:
         """Go on with an edited plan. Tasks and choices keep their progress by name."""
         self.plan = plan
 
-    def watch(self, ticks: Ticks, roster: Roster, until: int) -> list[Event]:
+    def follow(self, ticks: Ticks, roster: Roster, until: int) -> list[Event]:
         if self.began is None and not self._waits and len(ticks):
             self.start(int(ticks.time[0]))
         if self.plan is None or self.began is None:
@@ -110,3 +114,27 @@ class Monitor:
         if step.at:
             described["within"] = plan.places[name].within
         return described | {"held": min(progress.held, step.lasts), "members": progress.members}
+
+
+class PlanWatcher:
+    """The monitor as a watcher, which takes its plan and its start from entries."""
+
+    state = ("monitor",)
+
+    def __init__(
+        self, landmarks: Landmarks, names: Mapping[str, Sequence[str]], zone: str | None
+    ) -> None:
+        self.landmarks, self.names, self.zone = landmarks, names, zone
+        self.monitor = Monitor(None, waits=True)
+
+    def watch(self, block: Block) -> list[Event]:
+        for entry in block.entries:
+            if entry.kind == "plan":
+                document = parse_toml(entry.details["text"], Document, "the plan")
+                self.monitor.revise(Plan(document, self.landmarks, self.names))
+            elif entry.kind == "start":
+                self.monitor.start(entry.time)
+        return self.monitor.follow(block.ticks, block.roster, block.until)
+
+    def status(self) -> dict[str, Any]:
+        return {"plan": self.monitor.status()}

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -10,9 +11,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from host.errors import InputError
 from host.formats.output import PathLike
 from host.formats.settings import read_toml
-from host.formats.text import tidy
+from host.formats.text import read_document, tidy
 from host.plans.places import Place
 from host.recording import Landmarks
+from host.watching import Entry
 
 MOST_STEPS = 500
 _YEAR = 365 * 86400
@@ -151,6 +153,19 @@ def read_plan(
         return Plan(document, landmarks or {}, names)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def plan_entry(
+    time: int,
+    path: PathLike,
+    landmarks: Landmarks | None,
+    names: Mapping[str, Sequence[str]],
+    squads: Sequence[str] | None = None,
+) -> Entry:
+    """The entry by which a plan takes effect. A file with a fault is refused."""
+    plan = read_plan(path, landmarks, names, squads)
+    parties = {name: party.members for name, party in plan.parties.items()}
+    return Entry(time, "plan", None, {"text": read_document(Path(path)), "parties": parties})
 
 
 def _alike(task: Task, other: Task) -> bool:

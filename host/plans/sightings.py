@@ -16,7 +16,7 @@ _RATE_MEMORY = 20  # fixes
 
 
 class Sightings:
-    kept = ("latest", "place", "fixes", "interval", "velocity")
+    state = ("latest", "place", "fixes", "interval", "velocity")
 
     def __init__(self) -> None:
         self.latest = np.zeros(0)  # time of the latest fix, in seconds; NaN before the first

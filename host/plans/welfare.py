@@ -15,7 +15,7 @@ _REJOINED = 0.8  # share of the limit within which a separated member is back
 
 
 class Welfare:
-    kept = ("silent", "joined", "strays")
+    state = ("silent", "joined", "strays")
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal

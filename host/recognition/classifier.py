@@ -6,26 +6,26 @@ from typing import NamedTuple
 import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Singles
-from host.chain.bank import Backlog, Decoder, Filter, Hindsight
+from host.chain.decoder import Backlog, Decoder, Filter, Hindsight
 from host.chain.viterbi import Viterbi
 from host.chain.window import FixedLag, Window
 from host.cues.past import Past
 from host.cues.scales import scaled
 from host.cues.scene import Cues, Scene
-from host.cues.trails import Trailed, Trails
+from host.cues.trails import Trailed, TrailingMeans
 from host.errors import InputError
 from host.recognition.forest import Forest
-from host.recognition.grouping import link, team_confidence
 from host.recognition.network import Network
 from host.recognition.options import Options
 from host.recognition.smoothing import Smoothing
-from host.recognition.steadying import Steadier
+from host.recognition.steadying import Hysteresis
+from host.recognition.teams import link, team_confidence
 
 _NO_ROWS = np.empty(0, np.int64)
 Scorer = Network | Forest
 
 
-class Verdict(NamedTuple):
+class Labels(NamedTuple):
     """For each row of a scene. A team's label is any number that its rows share."""
 
     label: Ints
@@ -41,10 +41,10 @@ class Inputs:
     knots: Singles
     horizons: tuple[int, ...]
 
-    def trails(self) -> Trails:
-        return Trails(len(self.cues), self.horizons)
+    def trails(self) -> TrailingMeans:
+        return TrailingMeans(len(self.cues), self.horizons)
 
-    def read(self, cues: Cues, trails: Trails, slots: Ints, ticks: Ints) -> Trailed:
+    def read(self, cues: Cues, trails: TrailingMeans, slots: Ints, ticks: Ints) -> Trailed:
         if missing := [name for name in self.cues if name not in cues]:
             raise InputError(f"the model needs the cue '{missing[0]}', so it needs a later teamcue")
         return trails.step(scaled([cues[name] for name in self.cues], self.knots), slots, ticks)
@@ -84,7 +84,7 @@ class PairClassifier(Classifier):
 class _AsTheyAre(Decoder):
     """With no lag, the live probabilities are final."""
 
-    kept = ("rows",)
+    state = ("rows",)
 
     def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
         self.rows.append(tick, probabilities=scores)
@@ -96,7 +96,7 @@ class _AsTheyAre(Decoder):
 class LabelRun:
     """The running state of a classifier over one stream."""
 
-    kept: tuple[str, ...] = ("trails", "filter", "latest", "decoder", "chains", "steadier")
+    state: tuple[str, ...] = ("trails", "filter", "latest", "decoder", "chains", "steadier")
 
     def __init__(self, classifier: Classifier, options: Options, tick: int) -> None:
         self.classifier = classifier
@@ -104,7 +104,7 @@ class LabelRun:
         self.filter = Filter(classifier.transition, classifier.start)
         self.latest: dict[str, Singles] = {}
         self.chains = Backlog(tick=_NO_ROWS, slot=_NO_ROWS, fresh=np.empty(0, np.bool_))
-        self.steadier = Steadier(classifier.steadiness)
+        self.steadier = Hysteresis(classifier.steadiness)
         ahead = options.ahead(tick)
         self.by_path = options.decoder == "viterbi"
         # A centred window forgets the past, so it needs whole scores and not just what is new.
@@ -125,10 +125,10 @@ class LabelRun:
         """Take a scene, and give at once the live probabilities that later stages may use."""
         return self._push(cues, scene.poses.subject, scene.tick)
 
-    def pull(self, now: int | None, rows: int) -> Verdict:
+    def pull(self, now: int | None, rows: int) -> Labels:
         """Decide the next `rows` rows, which are those due at tick `now`, or at the end."""
         label, probabilities, forced = self._decode(now)
-        return Verdict(label, probabilities[np.arange(rows), label], forced)
+        return Labels(label, probabilities[np.arange(rows), label], forced)
 
     def _push(self, cues: Cues, slots: Ints, ticks: Ints) -> Floats:
         inputs, fresh = self.classifier.inputs.read(cues, self.trails, slots, ticks)
@@ -153,7 +153,7 @@ class LabelRun:
 
 
 class TeamRun(LabelRun):
-    kept = (*LabelRun.kept, "pairs", "pushed", "pulled")
+    state = (*LabelRun.state, "pairs", "pushed", "pulled")
 
     def __init__(self, classifier: PairClassifier, options: Options, tick: int) -> None:
         super().__init__(classifier, options, tick)
@@ -167,7 +167,7 @@ class TeamRun(LabelRun):
         self.pushed += len(scene)
         return self._push(cues, pairs.slot, ticks)
 
-    def pull(self, now: int | None, rows: int) -> Verdict:
+    def pull(self, now: int | None, rows: int) -> Labels:
         label, probabilities, forced_pairs = self._decode(now)
         a, b = (self.pairs[end][: len(label)] - self.pulled for end in "ab")
         self.pairs.head += len(label)
@@ -182,4 +182,4 @@ class TeamRun(LabelRun):
             team = link(rows, a, b, leaning, self.threshold)
         forced = np.zeros(rows, np.bool_)
         forced[a[forced_pairs]] = forced[b[forced_pairs]] = True
-        return Verdict(team, team_confidence(team, a, b, together), forced)
+        return Labels(team, team_confidence(team, a, b, together), forced)

@@ -1,29 +1,29 @@
 """Fixes or frames go in; labelled ticks and events come out. It has no clock, socket or file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from host import snapshot
-from host.arrays import Flags, Ints, run_starts
-from host.chain.bank import Backlog
+from host.arrays import Flags, run_starts
+from host.chain.decoder import Backlog
+from host.cues.resample import NEVER, Resampler
 from host.cues.scene import Observer
-from host.cues.ticker import NEVER, Ticker
-from host.cues.tracker import Tracker
 from host.errors import InputError
-from host.recognition.grouping import TeamIds
+from host.positions import NO_POSITIONS, Positions
 from host.recognition.model import Model
-from host.recognition.options import Options
-from host.recognition.stages import Evidence
+from host.recognition.options import NO_LAG, Options
+from host.recognition.stages import StageInputs
+from host.recognition.teams import TeamIds
 from host.recording import Landmarks
-from host.ticks import Event, Poses, Roster, Ticks, Watcher
+from host.ticks import Poses, Roster, Ticks
+from host.watching import Block, Entry, Event, Watcher
 
 _BLOCK = 2048  # rows whose cues are computed together: few enough to stay in the cache
 _LARGEST = 1e15  # so that times and positions fit in integers
-_NO_LAG = Options()
 
 
 class Output(NamedTuple):
@@ -34,26 +34,38 @@ class Output(NamedTuple):
 class Engine:
     """Times are whole milliseconds. Labels do not depend on how the input is cut into calls."""
 
-    kept = ("tracker", "ticker", "observer", "runs", "team_ids", "undecided", "watchers")
+    state = (
+        "resampler",
+        "observer",
+        "runs",
+        "team_ids",
+        "undecided",
+        "positions",
+        "entries",
+        "parties",
+        "watchers",
+    )
 
     def __init__(
         self,
         model: Model,
         landmarks: Landmarks | None = None,
-        options: Options = _NO_LAG,
+        options: Options = NO_LAG,
         watchers: Sequence[Watcher] = (),
     ) -> None:
         self.model, self.options, self.watchers = model, options, list(watchers)
         self.tick = model.sensing.tick
-        self.tracker = Tracker(model.sensing)
-        self.ticker = Ticker(model.sensing, round(options.hold * 1000), options.anchor)
+        self.resampler = Resampler(model.sensing, round(options.hold * 1000), options.anchor)
         self.observer = Observer(self.tick, model.roles, model.objects, landmarks or {})
         self.runs = {
-            name: stage.run(_NO_LAG if name == "guess" else options, self.tick)
+            name: stage.run(NO_LAG if name == "guess" else options, self.tick)
             for name, stage in model.stages.items()
         }
         self.team_ids = TeamIds()
-        self.undecided = Backlog(tick=np.empty(0, np.int64), **vars(self.ticker.close(NEVER)))
+        self.parties: list[str] = []  # every name so far, for `team_name`
+        self.positions = NO_POSITIONS  # these two wait for the watchers
+        self.entries: list[Entry] = []
+        self.undecided = Backlog(tick=np.empty(0, np.int64), **vars(self.resampler.close(NEVER)))
 
     @property
     def roster(self) -> Roster:
@@ -63,9 +75,14 @@ class Engine:
         """The number of a subject, who is added if new."""
         return self.observer.enrol(name, squad, is_object)
 
-    def add_frames(self, subjects: Ints, frames: Ints) -> Flags:
-        """Take devices' frames in any order. False marks those whose tick had already closed."""
-        return self.ticker.add(self._enrolled(subjects), frames)
+    def add(self, positions: Positions) -> Flags:
+        """Take each subject's in the order of time. False marks those whose tick had closed."""
+        subjects = positions.subject
+        if subjects.min(initial=0) < 0 or subjects.max(initial=-1) >= len(self.roster):
+            raise InputError("a subject's number must be one that enrol() gave")
+        if self.watchers:
+            self.positions = Positions.join([self.positions, positions])
+        return self.resampler.add(positions)
 
     def add_fixes(
         self,
@@ -74,27 +91,28 @@ class Engine:
         x: ArrayLike,
         y: ArrayLike,
         heading: ArrayLike | None = None,
+        **measures: ArrayLike,
     ) -> Flags:
-        """Take one fix or many, in metres and degrees, each subject's in the order of time."""
-        numbers, times, *place = np.broadcast_arrays(
-            *np.atleast_1d(subjects, ms, x, y, np.nan if heading is None else heading)
-        )
-        if not all((np.abs(column) < _LARGEST).all() for column in (times, *place[:2])):
+        """As `add`, for one fix or many. `measures` are `accuracy`, `speed` and `course`."""
+        if not all((np.abs(column) < _LARGEST).all() for column in (ms, x, y)):
             raise InputError(f"the time and position of a fix must be numbers under {_LARGEST:g}")
-        numbers, times = self._enrolled(numbers.astype(np.int64)), times.round().astype(np.int64)
-        return self.ticker.add(numbers, self.tracker.frames(numbers, times, *place))
+        return self.add(Positions.of(subjects, np.rint(ms), x, y, heading=heading, **measures))
+
+    def add_entries(self, entries: Iterable[Entry]) -> None:
+        """Each takes effect in the block that holds its time, or else in the next."""
+        self.entries = sorted([*self.entries, *entries], key=lambda entry: entry[0])
 
     def advance(self, now: int) -> Output:
         """Close the ticks that are at least the lateness old, and give the labels that are due."""
-        self._observe(self.ticker.close(now - round(self.options.lateness * 1000)))
+        self._observe(self.resampler.close(now - round(self.options.lateness * 1000)))
         ahead = self.options.ahead(self.tick)
-        until = NEVER if ahead is None else self.ticker.closed - ahead * self.tick
-        return self._decide(self.ticker.closed // self.tick, until)
+        until = NEVER if ahead is None else self.resampler.closed - ahead * self.tick
+        return self._decide(self.resampler.closed // self.tick, until)
 
     def finish(self) -> Output:
         """Close the ticks of all frames so far, and give every label that is left."""
-        self._observe(self.ticker.close(self.ticker.horizon))
-        return self._decide(None, self.ticker.closed)
+        self._observe(self.resampler.close(self.resampler.horizon))
+        return self._decide(None, self.resampler.closed)
 
     def save(self) -> bytes:
         return snapshot.save(self)
@@ -103,10 +121,9 @@ class Engine:
         """Go on from where an engine with the same model, options and watchers was saved."""
         snapshot.restore(self, saved)
 
-    def _enrolled(self, subjects: Ints) -> Ints:
-        if subjects.min(initial=0) < 0 or subjects.max(initial=-1) >= len(self.roster):
-            raise InputError("a subject's number must be one that enrol() gave")
-        return subjects
+    def status(self) -> dict[str, Any]:
+        """What the watchers say stands now, as JSON data."""
+        return {key: value for one in self.watchers for key, value in one.status().items()}
 
     def _observe(self, poses: Poses) -> None:
         self.undecided.append(poses.time // self.tick, **vars(poses))
@@ -115,7 +132,7 @@ class Engine:
         stretch = self.model.spacing / (self.options.spacing or self.model.spacing)
         for begin, end in pairwise(cuts):
             scene = self.observer.observe(poses[begin:end], pair_up="team" in self.runs)
-            evidence = Evidence(scene, self.model.custom, stretch)
+            evidence = StageInputs(scene, self.model.custom, stretch)
             for stage, run in self.runs.items():
                 cues = evidence.cues(
                     stage, self.model.names.get("activity", ()), self.model.behaviours
@@ -140,8 +157,18 @@ class Engine:
             ticks.labels[column][rows], ticks.confidence[column][rows] = label, confidence
             ticks.forced[rows] |= forced
 
-        events: list[Event] = []
-        if until > NEVER:
-            for watcher in self.watchers:
-                events += watcher.watch(ticks, self.roster, until)
-        return Output(ticks, sorted(events, key=lambda event: event.t))
+        self.live = ticks  # of the last call, with the labels of that moment
+        return Output(ticks, self._watch(ticks, until) if until > NEVER else [])
+
+    def _watch(self, ticks: Ticks, until: int) -> list[Event]:
+        entries = [Entry(*entry) for entry in self.entries if entry[0] <= until]
+        del self.entries[: len(entries)]
+        if not self.watchers:
+            return []
+        due = self.positions.time <= until
+        positions, self.positions = self.positions[due], self.positions[~due]
+        positions = positions[np.lexsort((positions.subject, positions.time))]
+        trusted = np.ones(len(positions), np.bool_)
+        block = Block(until, self.roster, ticks, {}, positions, trusted, entries)
+        events = [event for watcher in self.watchers for event in watcher.watch(block)]
+        return sorted(events, key=lambda event: event.t)

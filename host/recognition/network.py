@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 
 from host.arrays import Floats, Ints, Singles
-from host.chain import lanes
+from host.chain import simd
 from host.compiled import kernel
-from host.recognition.recipes import Recipe
+from host.training.recipes import Recipe
 
-_PANEL = lanes.width(16)  # outputs that are computed together
+_PANEL = simd.width(16)  # outputs that are computed together
 _IDLE = 0.002  # a unit that sways the next layer less than this is removed
 _BATCH = 256
 _RATE = 0.004
@@ -147,10 +147,10 @@ def _dense(inputs: Singles | Floats, panels: Floats, floor: float, out: Floats) 
         b = min(a + 1, len(inputs) - 1)
         for panel in range(len(panels)):
             first = panel * (count + 1)
-            one = other = lanes.load(panels, first + count, _PANEL)
+            one = other = simd.load(panels, first + count, _PANEL)
             for index in range(count):
-                weights = lanes.load(panels, first + index, _PANEL)
+                weights = simd.load(panels, first + index, _PANEL)
                 one = one + weights * np.float64(inputs[a, index])
                 other = other + weights * np.float64(inputs[b, index])
-            lanes.store(out, a * len(panels) + panel, lanes.larger(one, floor))
-            lanes.store(out, b * len(panels) + panel, lanes.larger(other, floor))
+            simd.store(out, a * len(panels) + panel, simd.larger(one, floor))
+            simd.store(out, b * len(panels) + panel, simd.larger(other, floor))

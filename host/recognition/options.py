@@ -39,3 +39,6 @@ class Options:
         """How many ticks of future a label waits for. None is all of them."""
         lag = self.lag if self.window is None else self.window
         return None if lag == math.inf else round(lag * 1000) // tick
+
+
+NO_LAG = Options()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from host.arrays import Flags, Floats, Ints
-from host.chain.bank import Hindsight
+from host.chain.decoder import Hindsight
 
 _FLOOR = 1e-5
 

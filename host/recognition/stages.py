@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from host.arrays import Floats, Singles
+from host.cues.objects import behaviour_cues
 from host.cues.pairs import company_cues, pair_cues
-from host.cues.play import behaviour_cues
 from host.cues.scene import Cues, Scene
 from host.cues.subjects import subject_cues
 from host.errors import InputError
@@ -27,7 +27,7 @@ def stages_for(columns: Sequence[str]) -> list[str]:
     return ["guess", *stages] if "team" in columns and "activity" in columns else stages
 
 
-class Evidence:
+class StageInputs:
     """What is known of one scene: its cues, and the beliefs of the stages so far."""
 
     def __init__(self, scene: Scene, custom: CustomCues, stretch: float = 1.0) -> None:

@@ -10,8 +10,8 @@ _CHANGES = 1.1  # as a share of the truth's, few enough
 _ERRORS = 1.15  # as a share of the fewest, what steadiness may cost
 
 
-class Steadier:
-    kept = ("held",)
+class Hysteresis:
+    state = ("held",)
 
     def __init__(self, factor: float) -> None:
         self.factor = factor
@@ -30,7 +30,7 @@ def fit_steadiness(weights: Floats, fresh: Flags, truth: Ints) -> float:
     steps = (known & ~fresh)[1:] & known[:-1]
     fewest, chosen = np.inf, _FACTORS[0]
     for factor in _FACTORS:
-        labels = Steadier(factor).choose(np.zeros_like(truth), fresh, weights)
+        labels = Hysteresis(factor).choose(np.zeros_like(truth), fresh, weights)
         errors = (labels != truth)[known].sum()
         fewest = min(fewest, errors)
         if errors > _ERRORS * fewest:

@@ -11,18 +11,18 @@ import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Singles, Table, grown, run_starts
 from host.chain import rank_one
-from host.chain.bank import Backlog, Decoder
-from host.chain.training import curvature_of, minimise
+from host.chain.decoder import Backlog, Decoder
+from host.chain.fit import curvature_of, minimise
 from host.chain.viterbi import RankOneViterbi
 from host.compiled import kernel
 from host.cues.neighbours import NEIGHBOURS
 from host.cues.scene import Cues, Scene
 from host.cues.trails import MEMORY
-from host.recognition.classifier import Inputs, Verdict
-from host.recognition.fitting import Lesson
-from host.recognition.grouping import link
+from host.recognition.classifier import Inputs, Labels
 from host.recognition.network import Network
 from host.recognition.options import Options
+from host.recognition.teams import link
+from host.training.fit_stage import Dataset
 
 _LABELS = 1 + NEIGHBOURS
 _MOST_ROWS = 30_000  # to learn from
@@ -63,7 +63,7 @@ class Seats(Table):
 
 
 class Seating:
-    kept = ("holders", "seen")
+    state = ("holders", "seen")
 
     def __init__(self) -> None:
         self.holders: Ints = np.empty((0, _LABELS), np.int64)
@@ -87,7 +87,7 @@ class Seating:
 class TeammateRun:
     """The running state of the method over one stream."""
 
-    kept = ("trails", "seating", "filter", "decoder", "mates")
+    state = ("trails", "seating", "filter", "decoder", "mates")
 
     def __init__(self, model: Teammates, options: Options, tick: int) -> None:
         self.model, self.trails, self.seating = model, model.inputs.trails(), Seating()
@@ -108,14 +108,14 @@ class TeammateRun:
         self.mates.append(scene.tick, mate=seats.mate)
         return _live_beliefs(self.filter, scene, seats, scores)
 
-    def pull(self, now: int | None, rows: int) -> Verdict:
+    def pull(self, now: int | None, rows: int) -> Labels:
         decoded, mate = self.decoder.pull(now), self.mates["mate"][:rows]
         self.mates.head += rows
         chances = decoded.probabilities
         team = merge(decoded.label if self.by_path else _choose(chances), chances, mate)
         inside = team[mate + np.arange(rows)[:, None]] == team[:, None]
         inside[:, 0] = np.bincount(team)[team] == 1
-        return Verdict(team, np.minimum((chances * inside).sum(1), 1), decoded.forced)
+        return Labels(team, np.minimum((chances * inside).sum(1), 1), decoded.forced)
 
 
 def merge(label: Ints, chances: Floats, mate: Ints) -> Ints:
@@ -130,7 +130,7 @@ def merge(label: Ints, chances: Floats, mate: Ints) -> Ints:
 
 
 def fit_teammates(
-    lesson: Lesson, scenes: Sequence[Scene], advance: Callable[[float], None]
+    lesson: Dataset, scenes: Sequence[Scene], advance: Callable[[float], None]
 ) -> tuple[Teammates, Floats]:
     """The model, and its live beliefs about the lesson's pairs. Any true teammate is right."""
     seatings = [Seating().step(scene) for scene in scenes]
@@ -159,7 +159,7 @@ def _sample(seats: Seats, subjects: Ints, together: Ints) -> tuple[Seats, Ints]:
     return seats[order[chosen]], run_starts(piece[chosen])
 
 
-def _fit(lesson: Lesson, seats: Seats, offsets: Ints, advance: Callable[[float], None]) -> Floats:
+def _fit(lesson: Dataset, seats: Seats, offsets: Ints, advance: Callable[[float], None]) -> Floats:
     """A row of two weights for each input, and last those for being alone."""
     taken = seats.pair >= 0
     together = np.where(taken, lesson.labels[seats.pair], 0)

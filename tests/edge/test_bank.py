@@ -150,7 +150,7 @@ def test_a_board_and_the_host_tell_the_same_events(board, play):
     roster.enrol("robot", "red"), roster.enrol("ball", is_object=True)
     x, y = np.reshape(play, (-1, 2)).T
     time, subject = np.divmod(np.arange(len(x)), 2)
-    poses = Poses(time * 33, subject, x, y, *[x * 0] * 5, x * np.nan, x * 0)
+    poses = Poses(time * 33, subject, x, y, *[x * 0] * 5, x * np.nan, x * 0, x * 0, time * 33)
     hosted = [
         (
             round(event.t / 0.033),
@@ -159,7 +159,7 @@ def test_a_board_and_the_host_tell_the_same_events(board, play):
             round(event.details.get("probability", 0) * 1000),
             round(event.details.get("expected_in", 0) * 100),
         )
-        for event in Narrator(33, load("soccer"), GOALS).watch(poses, roster, time[-1] * 33)
+        for event in Narrator(33, load("soccer"), GOALS).follow(poses, roster, time[-1] * 33)
     ]
     assert {name for _, name, kind, *_ in hosted if kind == "completed"} == set(
         load("soccer").behaviours

@@ -5,7 +5,7 @@ import sys
 from types import SimpleNamespace
 from unittest.mock import Mock
 
-from edge import slip, ticks
+from edge import clock, slip
 from edge.device import Device
 from edge.reporter import Reporter, Settings
 from edge.seal import Seal, header
@@ -52,7 +52,7 @@ def test_a_robot_reports_itself_and_the_ball_over_a_real_socket():
 def test_lost_wifi_is_rejoined_every_half_minute(monkeypatch):
     station, now = Mock(isconnected=lambda: False), [2**30 - 5000]
     monkeypatch.setitem(sys.modules, "network", SimpleNamespace(WLAN=lambda _: station, STA_IF=0))
-    monkeypatch.setattr(ticks, "now", lambda: now[0] % 2**30)
+    monkeypatch.setattr(clock, "now", lambda: now[0] % 2**30)
     link = Udp("127.0.0.1", 0, ("van", "secret"))
     station.connect.side_effect = OSError
     for _ in range(70):

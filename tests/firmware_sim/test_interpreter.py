@@ -16,6 +16,7 @@ from firmware_sim.toolchain import compile_module, edge_package
 from host.cues.sensing import Sensing
 from host.cues.tracker import Tracker
 from host.errors import InputError
+from host.positions import Positions
 
 # The same lines run in CPython and in MicroPython.
 REPORTER = """
@@ -62,7 +63,7 @@ def test_micropython_cpython_and_numba_give_the_same_frames_and_datagrams():
     time, x, y, facing = fixes.T
     tracker = Tracker(Sensing(1.0, 100, 75, 30000, 900000, 16000, 1000))
     heading = np.where(facing < 0, np.nan, facing * 360 / 256)
-    frames = tracker.frames(np.zeros(len(time), np.int64), time, x * 1.0, y * 1.0, heading)
+    frames = tracker.frames(Positions.of(0, time, x, y, heading=heading))
     assert wrapped(frames) == here["seen"]
 
 

@@ -12,8 +12,8 @@ from host.formats import write_recording
 from host.live import clock
 from host.live.export import exported
 from host.live.site import Site
+from host.pipeline import recognise
 from host.recognition.model import load
-from host.recognition.runs import recognise
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def test_a_lossy_replay_exports_what_recognise_gives(recording, teamcue, tmp_pat
         teamcue("replay", "walk.csv", "--site=site", "--speed=max", "--loss=0.4", cwd=tmp_path)
     teamcue("export", "site", "--out=live.csv", cwd=tmp_path)
     live = pandas.read_csv(tmp_path / "live.csv")
-    labelling, _ = recognise(recording, load("walkers"))
+    labelling = recognise(recording, load("walkers"))
     wanted = pandas.DataFrame(
         {"t": recording.t, "subject": recording.subject.text(), "x": recording.x}
     ).assign(team=labelling.labels["team"].text())

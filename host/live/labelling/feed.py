@@ -1,18 +1,18 @@
 """Stored positions through an engine, in the order of time. The present, a late stretch and an
 export are all labelled this way."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+import host.positions
 from edge import cues
 from host.arrays import Ints, grown
-from host.cues.ticker import LONGEST_STAY, NEVER
+from host.cues.resample import LONGEST_STAY, NEVER
 from host.live.site import Site
 from host.live.store.record import Positions
-from host.recognition.engine import Engine, Output
+from host.pipeline import build_engine
+from host.positions import Source
+from host.recognition.engine import Output
 from host.recognition.options import Options
-from host.ticks import Watcher
 
 WARM_UP = 300_000  # milliseconds of past that a new engine is shown, for its trailing means
 
@@ -25,14 +25,12 @@ def hold(site: Site) -> float:
 class Feed:
     """All ticks up to `time` are closed."""
 
-    kept = ("engine", "time", "newest")
+    state = ("engine", "time", "newest")
 
-    def __init__(
-        self, site: Site, time: int, anchor: int, watchers: Sequence[Watcher] = ()
-    ) -> None:
+    def __init__(self, site: Site, time: int, anchor: int, watch: bool = False) -> None:
         self.site, self.record, self.time = site, site.record, time
         options = Options(hold=hold(site), anchor=anchor)
-        self.engine = Engine(site.model(), site.landmarks(), options, watchers)
+        self.engine = build_engine(site.setup(), options, watch)
         self.newest = np.zeros(0, np.int64)  # the time of each subject's latest position
         self._enrol()
 
@@ -63,14 +61,13 @@ class Feed:
     def _add(self, positions: Positions) -> None:
         self._enrol()
         np.maximum.at(self.newest, positions.subject, positions.time)
-        is_fix = np.isnan(positions.frame[:, cues.PACE])
-        fixes, framed = positions[is_fix], positions[~is_fix]
-        self.engine.add_fixes(fixes.subject, fixes.time, *fixes.frame[:, [cues.X, cues.Y]].T)
-
-        frames = framed.frame.copy()
-        frames[:, cues.X : cues.FACING] *= framed.unit[:, None] / self.engine.model.sensing.unit
-        frames[framed.frame[:, cues.PACE] < 0, cues.PACE] = cues.UNKNOWN
-        self.engine.add_frames(framed.subject, np.rint(frames).astype(np.int64))
+        frame, unit = positions.frame, positions.unit
+        source = np.where(np.isnan(frame[:, cues.PACE]), Source.FIX, Source.FRAME)
+        facing = np.where(frame[:, cues.FACING] == cues.UNKNOWN, np.nan, frame[:, cues.FACING])
+        x, y, vx, vy, acceleration, turn, pace = frame[:, cues.X : cues.FACING].T * unit
+        motion = {"vx": vx, "vy": vy, "acceleration": acceleration, "turn": turn, "pace": pace}
+        where = positions.subject, positions.time, x, y, source
+        self.engine.add(host.positions.Positions.of(*where, heading=facing * (360 / 256), **motion))
 
     def _close(self, end: int) -> Output:
         self.time = end

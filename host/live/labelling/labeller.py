@@ -22,8 +22,6 @@ from host.live.labelling.plan import LivePlan
 from host.live.site import Site
 from host.live.store.labels import Labels
 from host.live.store.snapshots import Snapshots
-from host.recognition.news import TeamNews
-from host.ticks import Watcher
 
 SNAPSHOT_EVERY = 10.0  # seconds
 RELABEL_EVERY = 1.0  # seconds of rest at least, in which a backlog can grow
@@ -97,7 +95,7 @@ class Labeller:
         """An engine that stands just where the stored labels end."""
         labels = self.labels
         self.done = min(self.done, closed)  # the host's clock may have been put back
-        feed = Feed(self.site, self.done - WARM_UP, labels.fact("anchor"), self._watchers())
+        feed = Feed(self.site, self.done - WARM_UP, labels.fact("anchor"), watch=True)
         if saved := self.snapshots.load(self.done):
             snapshot.restore(feed, saved)
         while feed.time < self.done:
@@ -107,21 +105,16 @@ class Labeller:
             self.snapshots.wait()
         return feed
 
-    def _watchers(self) -> list[Watcher]:
-        narrator = self.site.narrator()
-        news = TeamNews(self.site.model().names.get("activity", ()))
-        return [news, narrator] if narrator else [news]
-
     def _label(self, feed: Feed, until: int) -> None:
         (ticks, events), late = feed.as_it_came(until)
-        self.plan.watch(ticks, feed.engine.roster, feed.engine.ticker.closed)
+        self.plan.follow(ticks, feed.engine.roster, feed.engine.resampler.closed)
         with self._storing():
             self.labels.replace(self.done, feed.time, ticks)
             self.labels.tell(events)
             self.plan.store()
             for start, end in _stretches(late):
                 self.labels.mark_stale(start, end)
-            self.labels.note(done=feed.time, present=feed.engine.ticker.closed)
+            self.labels.note(done=feed.time, present=feed.engine.resampler.closed)
         self.done = feed.time
 
     def _save(self, feed: Feed) -> None:

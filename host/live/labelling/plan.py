@@ -8,7 +8,8 @@ from host.live import clock
 from host.live.site import Site
 from host.live.store.labels import Labels
 from host.plans.monitor import Monitor
-from host.ticks import Event, Roster, Ticks
+from host.ticks import Roster, Ticks
+from host.watching import Event
 
 
 class LivePlan:
@@ -40,8 +41,8 @@ class LivePlan:
             self.monitor.start(start)
         return True
 
-    def watch(self, ticks: Ticks, roster: Roster, until: int) -> None:
-        self._news += self.monitor.watch(ticks, roster, until)
+    def follow(self, ticks: Ticks, roster: Roster, until: int) -> None:
+        self._news += self.monitor.follow(ticks, roster, until)
 
     def store(self) -> None:
         self.labels.tell(self._news)

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from host.ticks import Event
+from host.watching import Event
 
 MAX_WAITING = 200  # lines; past them, new ones are dropped
 LINES_A_SECOND = 50

@@ -10,9 +10,10 @@ import numpy as np
 from host.arrays import run_starts
 from host.live.store.database import Database
 from host.recording import LABEL_COLUMNS
-from host.ticks import Event, Poses, Ticks
+from host.ticks import Poses, Ticks
+from host.watching import Event
 
-_MOTION = [field.name for field in fields(Poses)][4:]
+_MOTION = [field.name for field in fields(Poses)][4:-2]
 _ROW = np.dtype(
     [("time", "<i8"), ("subject", "<i4"), ("x", "<f8"), ("y", "<f8"), ("forced", "?")]
     + [(name, "<f4") for name in _MOTION]
@@ -58,6 +59,8 @@ class Labels(Database):
             labels={column: rows[column].astype(np.int64) for column in columns},
             confidence={c: rows[f"{c}_confidence"].astype(np.float64) for c in columns},
             forced=rows["forced"],
+            accuracy=np.full(len(rows), np.nan),
+            expires=rows["time"] + 999,
             **{name: rows[name].astype(np.float64) for name in ("x", "y", *_MOTION)},
         )
 

@@ -7,13 +7,13 @@ import pytest
 import host
 from host import snapshot
 from host.behaviours.playback import Playback
-from host.cues.play import behaviour_cues
+from host.cues.objects import behaviour_cues
 from host.cues.scene import Observer
 from host.formats import read_recording
-from host.recognition.executions import fit_chain
 from host.recognition.network import Network
 from host.recording import Landmark
 from host.ticks import Poses
+from host.training.behaviours import fit_chain
 
 
 def test_transitions_are_the_episodes_frequencies():
@@ -72,7 +72,7 @@ def test_training_fills_the_column_and_narrates_each_execution(script, tmp_path,
     poses, narrator = Poses.join([poses for poses, _ in playback.blocks()]), playback.narrator()
     told = []
     for until in (7000, 7100, 8100, 8200, 9000, 13_500, poses.time[-1]):
-        told += narrator.watch(poses[poses.time <= until], playback.roster, until)
+        told += narrator.follow(poses[poses.time <= until], playback.roster, until)
         poses, saved = poses[poses.time > until], snapshot.save(narrator)
         snapshot.restore(narrator := playback.narrator(), saved)
     assert told == playback.events()
@@ -109,7 +109,9 @@ def cues_of(frame, turn=1, shift=0, cuts=(), names=None):
     at, zero = at.to_numpy(), np.zeros(len(frame))
     time = (frame.t * 1000).round().to_numpy(int)
     motion = at.real, at.imag, velocity.real, velocity.imag, zero, zero, zero
-    poses = Poses(time, frame.number.to_numpy(), *motion, zero + np.angle(turn) + time / 900, zero)
+    poses = Poses(
+        time, frame.number.to_numpy(), *motion, zero + np.angle(turn) + time / 900, zero, zero, time
+    )
     parts = []
     for rows in np.split(np.arange(len(poses)), np.searchsorted(time, cuts)):
         scene = observer.observe(poses[rows], pair_up=False)

@@ -79,7 +79,9 @@ def test_turning_back_abandons_and_a_start_forecasts(script):
 def test_the_forecast_firms_up_on_the_way(script):
     playback = soccer(script({"robot": {0: 3, 2.4: 0.35, 3: 0.3}, "ball": {0: 0, 3: 0}}))
     narrator, roster = playback.narrator(), playback.roster
-    (started,) = [e for poses, end in playback.blocks() for e in narrator.watch(poses, roster, end)]
+    (started,) = [
+        e for poses, end in playback.blocks() for e in narrator.follow(poses, roster, end)
+    ]
     (now,) = narrator.forecasts(roster)
     assert now["probability"] > started.details["probability"]
     assert now["expected_in"] < started.details["expected_in"]
@@ -146,7 +148,7 @@ def test_blocks_and_restarts_change_nothing(script, name):
     while done < poses.time[-1]:
         until = min(done + int(random.integers(1, 700 * pace)), poses.time[-1])
         block = poses[(poses.time > done) & (poses.time <= until)]
-        events += narrator.watch(block, playback.roster, until)
+        events += narrator.follow(block, playback.roster, until)
         saved, narrator, done = snapshot.save(narrator), playback.narrator(), until
         snapshot.restore(narrator, saved)
     assert events == whole
@@ -157,5 +159,5 @@ def test_memory_holds_only_those_in_sight(script):
     playback = Playback.of(read_recording(script(tracks, rate=5)))
     narrator = playback.narrator()
     for poses, until in playback.blocks():
-        narrator.watch(poses, playback.roster, until)
+        narrator.follow(poses, playback.roster, until)
     assert len(snapshot.save(narrator)) < 10_000

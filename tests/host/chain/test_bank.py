@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from host import snapshot
-from host.chain.bank import Decoded, Filter, Hindsight
+from host.chain.decoder import Decoded, Filter, Hindsight
 from host.chain.rank_one import RankOneLag, RankOneWindow
 from host.chain.viterbi import RankOneViterbi, Viterbi
 from host.chain.window import FixedLag, Window

@@ -8,7 +8,7 @@ from host.cues.past import LONG_AGO, Past
 from host.cues.places import locate, require, shared_roles
 from host.cues.scales import learn_knots, scaled
 from host.cues.subjects import rank
-from host.cues.trails import MEMORY, Trails
+from host.cues.trails import MEMORY, TrailingMeans
 from host.errors import InputError
 from host.recording import Landmark
 
@@ -56,7 +56,7 @@ def test_a_pair_keeps_its_slot_and_forgotten_slots_are_used_again():
 def test_trails_are_plain_means_at_first_and_start_afresh_after_an_absence():
     values = np.array([[2, 4, 6, 12, 7]], np.float32)
     ticks = np.array([0, 1, 2, 3, 4 + MEMORY])
-    trailed = Trails(1, (3,)).step(values, 0 * ticks, ticks)
+    trailed = TrailingMeans(1, (3,)).step(values, 0 * ticks, ticks)
     np.testing.assert_allclose(trailed.values[:, 1], [2, 3, 4, 4 + 8 / 3, 7], rtol=1e-6)
     assert trailed.fresh.tolist() == [True, False, False, False, True]
 

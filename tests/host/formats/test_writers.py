@@ -20,7 +20,7 @@ from host.formats import (
 from host.formats.output import replacing
 from host.formats.tables import export, times
 from host.recording import Coded, Labelling
-from host.ticks import Event
+from host.watching import Event
 
 NAMES = ["007", "-3", "+4670123", "=1+1", "@ann", "-x", "'quoted", 'a,"b"']
 

@@ -18,8 +18,8 @@ from host.live.server import serving
 from host.live.site import Site
 from host.page.debrief import Debrief
 from host.page.server import run_viewer
+from host.pipeline import Playback
 from host.recognition.options import Options
-from host.session import Session
 
 HOSTILE = "<script>window.hacked=1</script><img src=x onerror=window.hacked=1>"
 PLAN = f"""
@@ -41,7 +41,7 @@ def session(tmp_path_factory):
     """Three wait at base, then walk to the hut and are late. Two stay far away."""
 
     def session(origin=None):
-        return Session.of(replace(recording, origin=origin), "field", landmarks, plan=plan)
+        return Playback.of(replace(recording, origin=origin), "field", landmarks, plan=plan)
 
     exercise = Exercise(0, Gait(0.2, 0))
     exercise.party(["a", "b", HOSTILE], 0j).rest(60).travel(200).rest(60)

@@ -44,9 +44,11 @@ def scene(seconds, **ways):
         "activity": np.zeros(rows, int),
     }
     confidence = {column: np.full(rows, 0.9) for column in labels}
-    motion = [place.real, place.imag, velocity.real, velocity.imag, *np.zeros((5, rows))]
+    motion = [place.real, place.imag, velocity.real, velocity.imag, *np.zeros((6, rows))]
     time = np.repeat(t * 1000, len(ways))
-    return Ticks(time, subject, *motion, labels, confidence, np.zeros(rows, bool)), roster
+    return Ticks(
+        time, subject, *motion, time + 999, labels, confidence, np.zeros(rows, bool)
+    ), roster
 
 
 def team(letter, size, way):
@@ -54,7 +56,7 @@ def team(letter, size, way):
 
 
 def watch(plan, ticks, roster):
-    return Monitor(plan).watch(ticks, roster, int(ticks.time[-1]))
+    return Monitor(plan).follow(ticks, roster, int(ticks.time[-1]))
 
 
 def times(events, kind, task=None):
@@ -184,10 +186,10 @@ def test_a_choice_follows_the_branch_taken_and_drops_the_other():
     choice = 'choice = [{name = "cross", of = ["ford", "bridge"]}]'
     monitor = Monitor(plan(ford, bridge, onwards, more=choice))
     ticks, roster = scene(400, a=BASE_THEN_HUT)
-    events = monitor.watch(ticks[:20], roster, 19_000)
+    events = monitor.follow(ticks[:20], roster, 19_000)
     cross = next(step for step in monitor.status()["steps"] if step["name"] == "cross")
     assert (cross["state"], cross["taken"]) == ("active", "bridge")
-    events += monitor.watch(ticks[20:], roster, 399_000)
+    events += monitor.follow(ticks[20:], roster, 399_000)
     assert causes(events) == []
     assert (
         times(events, "task_skipped", "ford") == times(events, "choice_made", "cross") == near(30)
@@ -257,9 +259,9 @@ def test_another_crew_can_finish_what_a_silent_one_began():
 def test_an_edit_that_drops_a_size_frees_the_task():
     ticks, roster = scene(200, a={0: 0})
     monitor = Monitor(plan(MEET))
-    assert causes(monitor.watch(ticks[:50], roster, 49_000)) == ["size"]
+    assert causes(monitor.follow(ticks[:50], roster, 49_000)) == ["size"]
     monitor.revise(plan(MEET.replace("size = [3, 4],", "")))
-    assert times(monitor.watch(ticks[50:], roster, 199_000), "task_done") == near(110)
+    assert times(monitor.follow(ticks[50:], roster, 199_000), "task_done") == near(110)
 
 
 def test_a_member_never_heard_from_is_missed():
@@ -271,17 +273,17 @@ def test_a_member_never_heard_from_is_missed():
 def test_a_deadline_passes_on_an_empty_site_and_a_year_costs_little():
     monitor = Monitor(plan(MEET + ", deadline = 1_000_000"), waits=True)
     nobody, roster = scene(1, a={0: 0})
-    assert monitor.watch(nobody, roster, 5000) == []
+    assert monitor.follow(nobody, roster, 5000) == []
     monitor.start(10_000)
-    assert times(monitor.watch(nobody[:0], roster, 365 * 86_400_000), "late") == [1_000_010]
+    assert times(monitor.follow(nobody[:0], roster, 365 * 86_400_000), "late") == [1_000_010]
 
 
 def test_an_edit_keeps_progress_and_can_grant_more_time():
     ticks, roster = scene(100, **team("a", 3, {0: 0}))
     monitor = Monitor(plan(MEET + ", deadline = 20", SWEEP))
-    assert "late" in causes(monitor.watch(ticks[:120], roster, 39_000))
+    assert "late" in causes(monitor.follow(ticks[:120], roster, 39_000))
     monitor.revise(plan(MEET + ", deadline = 200", SHELTER))
-    events = monitor.watch(ticks[120:], roster, 99_000)
+    events = monitor.follow(ticks[120:], roster, 99_000)
     assert times(events, "deviation_cleared", "meet") == [40]
     assert times(events, "task_done") == near(60)
     assert [step["name"] for step in monitor.status()["steps"]] == ["meet", "shelter"]
@@ -301,7 +303,7 @@ def test_cuts_and_restarts_change_nothing(seed):
     for begin, until in pairwise([-1, *np.sort(random.integers(0, 699_000, 40)), 699_000]):
         monitor = Monitor(whole)
         snapshot.restore(monitor, saved)
-        events += monitor.watch(ticks[(ticks.time > begin) & (ticks.time <= until)], roster, until)
+        events += monitor.follow(ticks[(ticks.time > begin) & (ticks.time <= until)], roster, until)
         saved = snapshot.save(monitor)
     assert events == expected
     json.dumps([monitor.status(), *(event.as_json() for event in events)], allow_nan=False)

@@ -8,8 +8,8 @@ import pytest
 
 from host.formats import read_recording
 from host.formats.projection import to_degrees
+from host.pipeline import Playback
 from host.recognition.options import Options
-from host.session import Session
 
 PLAN = """
 [[task]]
@@ -56,7 +56,7 @@ def test_place_size_and_duration_need_no_training(tmp_path, case, model, spacing
     count, way, causes, done = CASES[case]
     (tmp_path / "plan.toml").write_text(PLAN)
     recording = read_recording(tracks(count, way, spacing, interval))
-    session = Session.of(recording, model, PLACES, plan=tmp_path / "plan.toml")
+    session = Playback.of(recording, model, PLACES, plan=tmp_path / "plan.toml")
     _, events = session.recognise(Options())
     assert [e.details["cause"] for e in events if e.kind == "deviation"] == causes
     assert [e.details["task"] for e in events if e.kind == "task_done"] == done

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from firmware_sim.exercises import degrade, random_exercise
-from host.recognition.training import train
 from host.recording import Coded, Landmark
+from host.training.train import train
 
 
 def exercise(seed):

@@ -8,9 +8,9 @@ import pytest
 
 import host
 from host.formats import read_landmarks, read_recording
+from host.pipeline import recognise
 from host.recognition.options import Options
-from host.recognition.runs import recognise
-from host.recognition.scoring import score, side_by_side
+from host.training.metrics import score, side_by_side
 
 
 def parties(seed, spacing, error, intervals):
@@ -45,7 +45,7 @@ def parties(seed, spacing, error, intervals):
 )
 def test_shipped_models_tell_parties_apart(name, spacing, error, intervals, setting):
     recording = parties(0, spacing, error, intervals)
-    labelling = recognise(recording, host.load(name), options=Options(spacing=setting))[0]
+    labelling = recognise(recording, host.load(name), options=Options(spacing=setting))
     assert score(side_by_side(labelling, 10_000))["pair_f1"] > 0.9
 
 
@@ -54,7 +54,7 @@ def test_a_model_of_two_matches_labels_a_third(shared):
     places = folder / "hydronex.landmarks.json"
     model = host.train([folder / f"hydronex-{n}.csv.gz" for n in (1, 2)], places, ["flag"])
     match = read_recording(folder / "hydronex-3.csv.gz", labels=True)
-    figures = score(recognise(match, model, read_landmarks(places, None))[0])
+    figures = score(recognise(match, model, read_landmarks(places, None)))
     assert figures["activity_accuracy"] > 0.88
     assert figures["pair_f1"] > 0.92
     assert figures["activity_calibration_error"] < 0.05

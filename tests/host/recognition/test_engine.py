@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from host.errors import InputError
+from host.pipeline import Playback, Setup, enrol_all, recognise
 from host.recognition.engine import Engine
 from host.recognition.model import load
 from host.recognition.options import Options
-from host.recognition.runs import enrol_all, play, recognise
-from host.recognition.scoring import pair_f1
 from host.recording import Coded, Landmark
 from host.ticks import Ticks
+from host.training.metrics import pair_f1
 
 MODES = [
     Options(),
@@ -22,6 +22,11 @@ MODES = [
     Options(decoder="viterbi"),
     Options(lag=math.inf),
 ]
+
+
+def play(recording, engine):
+    enrol_all(recording, engine.enrol)
+    return Playback(recording, Setup(engine.model)).play(engine)
 
 
 def assert_same(one, other):
@@ -60,9 +65,9 @@ def test_small_blocks_with_restarts_give_the_labels_of_one_run(model, recording,
 
 @pytest.mark.parametrize("options", MODES[:-1])
 def test_cutting_short_changes_no_label_older_than_the_lag(model, recording, places, options):
-    whole = recognise(recording, model, places, options)[0]
+    whole = recognise(recording, model, places, options)
     for cut in (0.9, 61.3, 200):
-        short = recognise(recording[recording.t <= cut], model, places, options, objects=[])[0]
+        short = recognise(recording[recording.t <= cut], model, places, options, objects=[])
         old = np.flatnonzero(short.recording.t <= cut - (options.window or options.lag))
         for column, labels in short.labels.items():
             assert labels.text()[old].tolist() == whole.labels[column].text()[old].tolist()
@@ -79,14 +84,14 @@ def test_renaming_shifting_and_turning_change_only_rounding(model, recording, pl
     heading, subject = recording.heading + np.degrees(0.7), Coded(recording.subject.codes, names)
     other = replace(recording, subject=subject, x=x, y=y, heading=heading)
     other_places = {name: Landmark(*moved(mark.x, mark.y)) for name, mark in places.items()}
-    labellings = recognise(recording, model, places)[0], recognise(other, model, other_places)[0]
+    labellings = recognise(recording, model, places), recognise(other, model, other_places)
     assert agreement(*labellings) > 0.97
 
 
 def test_unsorted_and_repeated_rows_get_the_same_labels(model, recording, places):
     subjects = recording[recording.subject.codes > 0]
     rows = np.random.default_rng(0).permutation(np.tile(np.arange(len(recording)), 2))
-    plain, mixed = (recognise(one, model, places)[0] for one in (recording, recording[rows]))
+    plain, mixed = (recognise(one, model, places) for one in (recording, recording[rows]))
     source = (np.cumsum(recording.subject.codes > 0) - 1)[rows[recording.subject.codes[rows] > 0]]
     assert len(plain.recording) == len(subjects)
     for column, labels in mixed.labels.items():
@@ -137,7 +142,7 @@ def test_memory_is_flat_in_the_length_of_a_run():
 
 def test_threads_share_a_model(model, recording, places):
     def run(end):
-        return recognise(recording[recording.t < end], model, places)[0].confidence["team"].tolist()
+        return recognise(recording[recording.t < end], model, places).confidence["team"].tolist()
 
     ends = range(100, 180, 10)
     with ThreadPoolExecutor(8) as pool:

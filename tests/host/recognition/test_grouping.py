@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from host.recognition.grouping import TeamIds, link, team_confidence
-from host.recognition.steadying import Steadier, fit_steadiness
+from host.recognition.steadying import Hysteresis, fit_steadiness
+from host.recognition.teams import TeamIds, link, team_confidence
 
 
 def partition(labels):
@@ -61,6 +61,6 @@ def test_a_fitted_steadiness_removes_flicker_and_keeps_real_changes():
     truth = np.repeat([0, 1, 0], 100)
     chance = np.clip(0.3 + 0.4 * truth + np.random.default_rng(0).normal(0, 0.11, 300), 0.01, 0.99)
     weights, fresh = np.transpose([1 - chance, chance]), np.arange(300) == 0
-    labels = Steadier(fit_steadiness(weights, fresh, truth)).choose(0 * truth, fresh, weights)
+    labels = Hysteresis(fit_steadiness(weights, fresh, truth)).choose(0 * truth, fresh, weights)
     assert np.count_nonzero(np.diff(weights.argmax(axis=1))) > 10
     assert np.count_nonzero(np.diff(labels)) == 2

@@ -7,8 +7,8 @@ import pytest
 
 from host.errors import InputError
 from host.formats import read_recording
+from host.pipeline import recognise
 from host.recognition.model import load
-from host.recognition.runs import recognise
 from host.recording import Landmark
 
 FORMAT_1 = Path(__file__).parent / "format1"
@@ -16,7 +16,7 @@ FORMAT_1 = Path(__file__).parent / "format1"
 
 def test_a_saved_model_gives_the_same_labels(model, recording, places, tmp_path):
     model.save(tmp_path / "m.json")
-    before, after = (recognise(recording, m, places)[0] for m in (model, load(tmp_path / "m.json")))
+    before, after = (recognise(recording, m, places) for m in (model, load(tmp_path / "m.json")))
     for column in model.columns:
         assert before.confidence[column].tolist() == after.confidence[column].tolist()
 
@@ -25,7 +25,7 @@ def test_a_format_1_file_keeps_its_predictions():
     """Never remake these files: they stand for what users have stored."""
     expected = read_recording(FORMAT_1 / "labelled.csv.gz", labels=True)
     landmarks = {"camp": Landmark(0, 0)}
-    labels = recognise(expected, load(FORMAT_1 / "model.json"), landmarks)[0].labels
+    labels = recognise(expected, load(FORMAT_1 / "model.json"), landmarks).labels
     for column, found in labels.items():
         assert np.mean(found.text() == expected.labels[column].text()) > 0.999
     assert list(labels) == ["team", "activity"]

@@ -3,7 +3,7 @@ import pytest
 
 from host.recognition.forest import fit_forest
 from host.recognition.network import Network, fit_network
-from host.recognition.recipes import Recipe
+from host.training.recipes import Recipe
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2, 50])

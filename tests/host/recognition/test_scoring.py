@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from host.formats import read_recording, write_labels
-from host.recognition.scoring import calibration_error, score, side_by_side
 from host.recording import Coded, Labelling
+from host.training.metrics import calibration_error, score, side_by_side
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from host.cues.scene import Observer
+from host.pipeline import recognise
 from host.recognition.engine import Engine
 from host.recognition.model import load
 from host.recognition.options import Options
-from host.recognition.runs import recognise
-from host.recognition.scoring import score
 from host.recognition.teammates import Seating, Teammates, merge
-from host.recognition.training import train
 from host.recording import Coded, Recording
 from host.ticks import Poses, Ticks
+from host.training.metrics import score
+from host.training.train import train
 
 
 def strolls(seed, people=16, ticks=120):
@@ -43,7 +43,7 @@ def model(tmp_path_factory):
 def test_finds_teams_in_a_crowd_of_another_size_however_it_is_fed(model, options):
     assert isinstance(model.stages["team"], Teammates)
     crowd = strolls(2, people=24, ticks=40)
-    assert score(recognise(crowd, model, options=options)[0])["pair_f1"] > 0.85
+    assert score(recognise(crowd, model, options=options))["pair_f1"] > 0.85
 
     def fed(cuts):
         engine, parts = Engine(model, options=options), []
@@ -69,7 +69,7 @@ def test_a_seat_goes_with_its_holder():
         observer.enrol(str(name))
     tick, subject = np.nonzero(rng.random((20, 30)) < 0.8)
     x, y = rng.normal(size=(2, 20, 30)).cumsum(1)[:, tick, subject]
-    seats = Seating().step(observer.observe(Poses(tick * 1000, subject, x, y, *[x * 0] * 7)))
+    seats = Seating().step(observer.observe(Poses(tick * 1000, subject, x, y, *[x * 0] * 8, tick)))
     holders, before = subject[seats.mate + np.arange(len(x))[:, None]][:, 1:], {}
     for row, own in enumerate(subject):
         distance = np.where(tick == tick[row], np.hypot(x - x[row], y - y[row]), np.inf)

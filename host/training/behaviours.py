@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from host.arrays import Floats, Ints
-from host.recognition.fitting import Lesson
+from host.training.fit_stage import Dataset
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ _RARITY = 0.15
 _LINGER = 0.93  # the chance of staying in the accept state for another tick
 
 
-def fit_behaviours(lesson: Lesson, names: Sequence[str], tick: int) -> dict[str, Any]:
+def fit_behaviours(lesson: Dataset, names: Sequence[str], tick: int) -> dict[str, Any]:
     """One HMM for each label of a lesson, as arrays and plain data."""
     known = int(np.count_nonzero(lesson.labels >= 0))
     order = np.argsort(lesson.slots, kind="stable")

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from host.errors import InputError
+from host.pipeline import recognise
 from host.recognition.classifier import Classifier
 from host.recognition.model import Model
 from host.recognition.options import Options
-from host.recognition.runs import recognise
-from host.recognition.scoring import side_by_side
-from host.recognition.training import label_names, train
 from host.recording import Coded, Labelling, Landmarks, Recording
+from host.training.metrics import side_by_side
+from host.training.train import label_names, train
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def cross_validate(
             advance=lambda share: advance(share / folds),
         )
         for index in range(fold, len(recordings), folds):
-            labelling = recognise(recordings[index], model, landmarks[index], options)[0]
+            labelling = recognise(recordings[index], model, landmarks[index], options)
             if _staggered(labelling.recording):
                 labelling = side_by_side(labelling, max(model.sensing.span, model.sensing.tick))
             tested.append(labelling)

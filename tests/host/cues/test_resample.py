@@ -4,19 +4,21 @@ import numpy as np
 import pytest
 
 from edge import cues
+from host import wire
+from host.cues.resample import LONGEST_STAY, Resampler
 from host.cues.sensing import Sensing
-from host.cues.ticker import LONGEST_STAY, Ticker
 from host.cues.tracker import Tracker
+from host.positions import Positions
 from host.ticks import Poses
 
 SENSING = Sensing(0.01, tick=500, span=300, window=4000, gap=2000, top_speed=1000, patience=1000)
 
 
-def random_frames(random, count=150):
+def random_positions(random, count=150):
     subjects = random.integers(0, 4, count)
     times = np.cumsum(random.choice([1, 40, 250, 500, 9000], count, p=[0.2, 0.3, 0.3, 0.17, 0.03]))
     x, y = np.cumsum(random.normal(0, 0.1, (2, count)), axis=1)
-    return subjects, Tracker(SENSING).frames(subjects, times, x, y)
+    return Positions.of(subjects, times, x, y)
 
 
 def brute_force(subjects, frames):
@@ -36,13 +38,15 @@ def brute_force(subjects, frames):
 @pytest.mark.parametrize("seed", range(8))
 def test_poses_match_brute_force_in_any_blocks_order_and_repeats(seed):
     random = np.random.default_rng(seed)
-    subjects, frames = random_frames(random)
-    ticker, parts = Ticker(SENSING), []
+    positions = random_positions(random)
+    subjects, frames = positions.subject, Tracker(SENSING).frames(positions)
+    framed = wire.positions(subjects, frames, SENSING.unit)
+    resampler, parts = Resampler(SENSING), []
     for block in np.array_split(np.arange(len(frames)), random.integers(1, 100)):
         shuffled = random.permutation(np.tile(block, 2))
-        assert ticker.add(subjects[shuffled], frames[shuffled]).all()
-        parts.append(ticker.close(frames[block[-1], 0] - 1))
-    poses = Poses.join([*parts, ticker.close(ticker.horizon)])
+        assert resampler.add(framed[shuffled]).all()
+        parts.append(resampler.close(frames[block[-1], 0] - 1))
+    poses = Poses.join([*parts, resampler.close(resampler.horizon)])
     np.testing.assert_allclose(
         np.transpose([poses.time, poses.subject, poses.x]), brute_force(subjects, frames)
     )
@@ -50,25 +54,24 @@ def test_poses_match_brute_force_in_any_blocks_order_and_repeats(seed):
 
 def test_a_late_frame_is_marked_and_never_replaces_a_newer_one():
     times = np.array([100_000, 130_000, 110_000])
-    frames = Tracker(SENSING).frames(np.arange(3), times, times / 1000, np.zeros(3))
-    ticker, one = Ticker(SENSING), np.zeros(1, np.int64)
-    ticker.add(np.zeros(2, np.int64), frames[:2])
-    ticker.close(130_000)
-    assert not ticker.add(one, frames[2:]).any()
-    assert ticker.close(130_500).x.tolist() == [130]
+    fixes, resampler = Positions.of(0, times, times / 1000, 0), Resampler(SENSING)
+    resampler.add(fixes[:2])
+    resampler.close(130_000)
+    assert not resampler.add(fixes[2:]).any()
+    assert resampler.close(130_500).x.tolist() == [130]
 
 
 def test_an_idle_year_costs_no_rows():
     times, subjects = np.array([0, 365 * 86_400_000]), np.arange(2)
-    ticker = Ticker(SENSING)
-    ticker.add(subjects, Tracker(SENSING).frames(subjects, times, np.zeros(2), np.zeros(2)))
-    assert ticker.close(ticker.horizon).time.tolist() == [0, 500, 1000, times[1]]
+    resampler = Resampler(SENSING)
+    resampler.add(Positions.of(subjects, times, 0, 0))
+    assert resampler.close(resampler.horizon).time.tolist() == [0, 500, 1000, times[1]]
 
 
 def test_a_jump_at_lock_on_is_no_sprint_and_spoils_no_later_fix():
     x = np.array([400.0, *np.arange(10)])
     sensing = replace(SENSING, unit=0.1, top_speed=400)
-    frames = Tracker(sensing).frames(np.zeros(11, np.int64), np.arange(11) * 1000, x, 0 * x)
+    frames = Tracker(sensing).frames(Positions.of(0, np.arange(11) * 1000, x, 0))
     assert frames[:, cues.VX].tolist() == [0, 0, *[10] * 9]
 
 
@@ -81,4 +84,6 @@ def test_the_compiled_tracker_gives_what_the_device_source_does():
     for time, *fix in np.transpose([times, *SENSING.quantise(x, y, heading)]).tolist():
         cues.step(state, frame, time & cues.TICK_MASK, *fix)
         expected.append([time, *frame[1:]])
-    assert Tracker(SENSING).frames(0 * times, times, x, y, heading).tolist() == expected
+    assert (
+        Tracker(SENSING).frames(Positions.of(0, times, x, y, heading=heading)).tolist() == expected
+    )

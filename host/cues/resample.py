@@ -1,39 +1,43 @@
-"""Frames at any rate and in any order, turned into poses on an even grid of ticks."""
+"""Positions at any rate, turned into poses on an even grid of ticks."""
 
 import numpy as np
 
 from edge import cues
 from host.arrays import Flags, Ints, grown
 from host.cues.sensing import Sensing
+from host.cues.tracker import Tracker
+from host.positions import Positions
 from host.ticks import Poses
 
 NEVER = -(2**61)
 LONGEST_STAY = 150_000  # milliseconds; a slower source is absent between its fixes
-_SUBJECT = cues.FIELDS  # two columns are added to each frame
-_LEAVES = cues.FIELDS + 1
+# Three columns are added to each frame. The accuracy is in millimetres, or -1.
+_SUBJECT, _ACCURACY, _LEAVES = range(cues.FIELDS, cues.FIELDS + 3)
 
 
-class Ticker:
+class Resampler:
     """The grid starts at `anchor`, or else at the earliest frame when the first tick closes.
 
     After a fix, a subject stays present for the model's patience, for `hold_ms`, or for two and a
     half of its own intervals, whichever is longest.
     """
 
-    kept = ("anchor", "closed", "waiting", "latest")
+    state = ("tracker", "anchor", "closed", "waiting", "latest")
 
     def __init__(self, sensing: Sensing, hold_ms: int = 0, anchor: int | None = None) -> None:
-        self.sensing = sensing
+        self.sensing, self.tracker = sensing, Tracker(sensing)
         self.patience = max(sensing.patience, hold_ms)
         self.anchor = anchor
         self.closed = NEVER  # the time of the latest closed tick
         self.waiting = [np.zeros((0, _LEAVES + 1), np.int64)]
         self.latest = self.waiting[0]  # of each subject, the last frame that a tick has taken
 
-    def add(self, subjects: Ints, frames: Ints) -> Flags:
-        """Take frames. False marks those whose tick had closed; they count from the next one."""
-        self.waiting.append(np.column_stack([frames, subjects, frames[:, cues.TIME]]))
-        return frames[:, cues.TIME] > self.closed
+    def add(self, positions: Positions) -> Flags:
+        """False marks those whose tick had closed; they count from the next one."""
+        frames, time = self.tracker.frames(positions), positions.time
+        accuracy = np.fmax(np.minimum(positions.accuracy, 1e9) * 1000, -1).astype(np.int64)
+        self.waiting.append(np.column_stack([frames, positions.subject, accuracy, time]))
+        return time > self.closed
 
     @property
     def horizon(self) -> int:
@@ -92,4 +96,6 @@ class Ticker:
         radians = np.where(facing == cues.UNKNOWN, np.nan, facing * (np.pi / 128))
         subject = frames[:, _SUBJECT].copy()
         x, y = x + vx * age, y + vy * age
-        return Poses(time, subject, x, y, vx, vy, acceleration, turn, pace, radians, age)
+        accuracy = np.where(frames[:, _ACCURACY] < 0, np.nan, frames[:, _ACCURACY] / 1000)
+        motion = x, y, vx, vy, acceleration, turn, pace, radians
+        return Poses(time, subject, *motion, age, accuracy, time + (self.sensing.tick - 1))

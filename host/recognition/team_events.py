@@ -1,21 +1,23 @@
 """Events for teams that form and part."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from host.arrays import Ints, grown, run_starts
-from host.cues.ticker import NEVER
-from host.ticks import Event, Roster, Ticks
+from host.cues.resample import NEVER
+from host.ticks import Roster, Ticks
+from host.watching import Block, Event
 
 LOOK_EVERY = 4000  # milliseconds; a team is told of once two looks in a row agree on it
 MAX_NAMES = 12
 
 
-class TeamNews:
+class TeamEvents:
     """A watcher. A team is known by the sum of a hash of each member, and someone alone by 0."""
 
-    kept = ("looked", "seen", "told")
+    state = ("looked", "seen", "told")
 
     def __init__(self, activities: tuple[str, ...]) -> None:
         self.activities = activities
@@ -23,7 +25,11 @@ class TeamNews:
         self.seen = np.zeros(0, np.int64)
         self.told = np.zeros(0, np.int64)
 
-    def watch(self, ticks: Ticks, roster: Roster, until: int) -> list[Event]:
+    def status(self) -> dict[str, Any]:
+        return {}
+
+    def watch(self, block: Block) -> list[Event]:
+        ticks, roster = block.ticks, block.roster
         self.seen, self.told = grown(self.seen, len(roster)), grown(self.told, len(roster))
         events = []
         for start, end in pairwise(run_starts(ticks.time).tolist()):

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from host.recognition.fitting import Examples, Lesson, suited
 from host.recognition.network import fit_network
-from host.recognition.recipes import Recipe
+from host.training.fit_stage import Dataset, Examples, suited
+from host.training.recipes import Recipe
 
 _NEARNESS = ("distance", "share of nearest", "velocity: difference", "drifting apart")
 _LEAST_RECORDINGS = 3
@@ -21,14 +21,14 @@ _STEPS = 1200
 _CLEARLY = 0.85  # of the errors of the plain cues
 
 
-def select(examples: Sequence[Examples], recipe: Recipe) -> Lesson:
+def select(examples: Sequence[Examples], recipe: Recipe) -> Dataset:
     """The lesson of all cues, or of those of nearness alone."""
-    rich = Lesson.of(examples, recipe.horizons)
+    rich = Dataset.of(examples, recipe.horizons)
     if len(examples) < _LEAST_RECORDINGS:
         return rich
     names = [name for name in examples[0].cues if name.startswith(_NEARNESS)]
     parts = [part._replace(cues={name: part.cues[name] for name in names}) for part in examples]
-    plain = Lesson.of(parts, recipe.horizons)
+    plain = Dataset.of(parts, recipe.horizons)
 
     known = rich.labels >= 0
     quick = replace(suited(recipe, rich, known), most_steps=_STEPS)

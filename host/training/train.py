@@ -1,6 +1,7 @@
 """From labelled recordings to a model, stage by stage, on the cues that the engine computes."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,25 +9,25 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from host.arrays import Floats, Ints
+from host.cues.objects import learn_habits
 from host.cues.places import shared_roles
-from host.cues.play import learn_habits
+from host.cues.resample import Resampler
 from host.cues.scene import Observer, Scene
 from host.cues.sensing import Sensing
-from host.cues.ticker import Ticker
-from host.cues.tracker import Tracker
 from host.errors import InputError
+from host.formats import Reading, Source, read_landmarks, read_recording
+from host.pipeline import Places, enrol_all, object_names, require_objects
 from host.recognition.classifier import PairClassifier
-from host.recognition.executions import fit_behaviours
-from host.recognition.fitting import Examples, Lesson, fit_classifier
-from host.recognition.grouping import link
 from host.recognition.model import Model, Stage
-from host.recognition.recipes import RECIPES
-from host.recognition.runs import enrol_all, require_objects
-from host.recognition.selection import select
-from host.recognition.stages import COLUMN_OF, CustomCues, Evidence, stages_for
+from host.recognition.stages import COLUMN_OF, CustomCues, StageInputs, stages_for
 from host.recognition.teammates import fit_teammates
+from host.recognition.teams import link
 from host.recording import LABEL_COLUMNS, Landmarks, Recording
 from host.ticks import Poses, Roster
+from host.training.behaviours import fit_behaviours
+from host.training.fit_stage import Dataset, Examples, fit_classifier
+from host.training.recipes import RECIPES
+from host.training.selection import select
 
 MOST_LABELS = 64
 MOST_ROWS = 3_000_000  # since all their cues are held in memory
@@ -37,13 +38,13 @@ _SCANT = 50_000  # rows
 
 
 @dataclass(frozen=True)
-class Study:
+class LabelledScene:
     """One recording as the engine sees it, with the true label of each row of its scene."""
 
     poses: Poses  # objects too
     roster: Roster
     landmarks: Landmarks
-    evidence: Evidence
+    evidence: StageInputs
     truth: dict[str, Ints]
 
 
@@ -131,13 +132,13 @@ def study_of(
     objects: Sequence[str],
     names: dict[str, tuple[str, ...]],
     custom: CustomCues,
-) -> Study:
-    observer, ticker = Observer(sensing.tick, roles, objects, landmarks), Ticker(sensing)
+) -> LabelledScene:
+    observer, resampler = Observer(sensing.tick, roles, objects, landmarks), Resampler(sensing)
     numbers = enrol_all(recording, observer.enrol)
     fixes = recording[np.lexsort((recording.t, numbers[recording.subject.codes]))]
     subjects, ms = numbers[fixes.subject.codes], fixes.milliseconds
-    ticker.add(subjects, Tracker(sensing).frames(subjects, ms, fixes.x, fixes.y, fixes.heading))
-    poses = ticker.close(ticker.horizon)
+    resampler.add(fixes.positions(numbers))
+    poses = resampler.close(resampler.horizon)
     scene = observer.observe(poses, pair_up="team" in names)
 
     # Each row takes the labels of the fix that it came from.
@@ -153,11 +154,11 @@ def study_of(
         labels, index = fixes.labels[column], {name: i for i, name in enumerate(names[column])}
         codes = np.array([index.get(name, -1) for name in labels.names] + [-1])
         truth[column] = np.where(here, codes[labels.codes[source]], -1)
-    return Study(poses, observer.roster, landmarks, Evidence(scene, custom), truth)
+    return LabelledScene(poses, observer.roster, landmarks, StageInputs(scene, custom), truth)
 
 
 def _fit_stages(
-    studies: Sequence[Study],
+    studies: Sequence[LabelledScene],
     names: dict[str, tuple[str, ...]],
     tick: int,
     method: str,
@@ -183,7 +184,7 @@ def _fit_stages(
     return stages, behaviours
 
 
-def _loss(studies: Sequence[Study], stage: str) -> float:
+def _loss(studies: Sequence[LabelledScene], stage: str) -> float:
     """The cross-entropy of a stage's beliefs, which are for rows that it had not seen."""
     total = 0.0
     for study in studies:
@@ -194,10 +195,10 @@ def _loss(studies: Sequence[Study], stage: str) -> float:
 
 def _lesson(
     stage: str,
-    studies: Sequence[Study],
+    studies: Sequence[LabelledScene],
     activities: Sequence[str],
     behaviours: dict[str, Any] | None,
-) -> Lesson:
+) -> Dataset:
     examples = []
     for study in studies:
         scene, cues = study.evidence.scene, study.evidence.cues(stage, activities, behaviours)
@@ -213,7 +214,7 @@ def _lesson(
     horizons = RECIPES[stage].horizons
     if stage != "team" and _typical_run(examples) < _LASTING:
         horizons = horizons[:2]  # a mean over several episodes would only help to memorise them
-    return Lesson.of(examples, horizons)
+    return Dataset.of(examples, horizons)
 
 
 def _typical_run(examples: Sequence[Examples]) -> float:
@@ -227,9 +228,9 @@ def _typical_run(examples: Sequence[Examples]) -> float:
 
 def _fit(
     stage: str,
-    lesson: Lesson,
+    lesson: Dataset,
     count: int,
-    studies: Sequence[Study],
+    studies: Sequence[LabelledScene],
     method: str,
     advance: Callable[[float], None],
 ) -> Stage:
@@ -248,7 +249,7 @@ def _fit(
     return fitted
 
 
-def _best_threshold(studies: Sequence[Study]) -> float:
+def _best_threshold(studies: Sequence[LabelledScene]) -> float:
     """The threshold of linkage whose teams have the best pair F1."""
 
     def f1(threshold: float) -> float:
@@ -269,12 +270,14 @@ def together(scene: Scene, team: Ints) -> Ints:
     return np.where(np.minimum(one, other) < 0, -1, one == other)
 
 
-def _counts(studies: Sequence[Study], column: str, names: dict[str, tuple[str, ...]]) -> Ints:
+def _counts(
+    studies: Sequence[LabelledScene], column: str, names: dict[str, tuple[str, ...]]
+) -> Ints:
     labels = np.concatenate([study.truth[column] for study in studies])
     return np.bincount(labels[labels >= 0], minlength=len(names[column]))
 
 
-def _spacing(studies: Sequence[Study]) -> float:
+def _spacing(studies: Sequence[LabelledScene]) -> float:
     """The median distance from a team's member to the nearest other."""
     gaps: list[Floats] = []
     for study in studies:
@@ -286,3 +289,26 @@ def _spacing(studies: Sequence[Study]) -> float:
             np.minimum.at(nearest, rows, np.hypot(*(scene.position[:, a] - scene.position[:, b])))
         gaps.append(nearest[(nearest > 0) & (nearest < np.inf)])
     return float(np.median(np.concatenate(gaps))) if any(map(len, gaps)) else 1.0
+
+
+def read_labelled(
+    sources: "Source | Sequence[Source]",
+    landmarks: Places | Sequence[Places] | None,
+    objects: Sequence[str] | None,
+    reading: Reading | None,
+) -> tuple[list[Recording], list[Landmarks], tuple[str, ...]]:
+    """Labelled recordings, the landmarks of each, and the names of objects."""
+    each = list(sources) if isinstance(sources, list | tuple) else [sources]
+    if not each:
+        raise InputError("give at least one recording")
+    places = [landmarks] if isinstance(landmarks, str | os.PathLike | Mapping) else landmarks or []
+    if len(places) not in (0, 1, len(each)):
+        raise InputError(
+            f"{len(places)} landmarks files for {len(each)} recordings: give one, or one for each"
+        )
+    recordings = [read_recording(source, reading, labels=True) for source in each]
+    marks = [
+        read_landmarks(places[index % len(places)], recording.origin) if places else {}
+        for index, recording in enumerate(recordings)
+    ]
+    return recordings, marks, object_names(objects or ())

@@ -32,7 +32,7 @@ def team_confidence(team: Ints, a: Ints, b: Ints, together: Floats) -> Floats:
 class TeamIds:
     """A team takes the id that most of its members had, unless another team has more of them."""
 
-    kept = ("ids", "issued")
+    state = ("ids", "issued")
 
     def __init__(self) -> None:
         self.ids = np.zeros(0, np.int64)  # of each subject, when last seen

@@ -10,9 +10,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from host.evaluation.folds import Evaluation
-from host.recognition.scoring import score
 from host.recording import LABEL_COLUMNS, Labelling
+from host.training.evaluate import Evaluation
+from host.training.metrics import score
 
 _TOP_CUES = 8
 

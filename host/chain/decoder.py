@@ -24,7 +24,7 @@ class Decoded(Table):
 class Filter:
     """p(y_t | x_1..t): what can be said with no lag."""
 
-    kept = ("predicted",)
+    state = ("predicted",)
 
     def __init__(self, transition: Floats, start: Floats) -> None:
         self.transition, self.start = passes.potentials(transition), passes.potentials(start)
@@ -45,7 +45,7 @@ class Backlog:
     A row's number is its index plus `dropped`, so it lasts when the columns are compacted.
     """
 
-    kept = ("columns", "dropped", "head", "tail")
+    state = ("columns", "dropped", "head", "tail")
 
     def __init__(self, **columns: NDArray[Any]) -> None:
         self.columns = columns
@@ -79,7 +79,7 @@ class Backlog:
 class Decoder:
     """Labels each row once `ahead` more ticks have passed; with None, at the end."""
 
-    kept: tuple[str, ...] = ("filter", "rows")
+    state: tuple[str, ...] = ("filter", "rows")
 
     def __init__(self, size: int, ahead: int | None, **columns: NDArray[Any]) -> None:
         self.ahead = ahead

@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Singles
-from host.chain.bank import Filter
+from host.chain.decoder import Filter
+from host.chain.fit import minimise
 from host.chain.losses import live_loss
-from host.chain.training import minimise
 from host.cues.scales import learn_knots
 from host.cues.scene import Cues
 from host.recognition.classifier import Classifier, Inputs, Scorer
 from host.recognition.forest import fit_forest
 from host.recognition.network import fit_network
-from host.recognition.recipes import Recipe
 from host.recognition.smoothing import fit_smoothing
 from host.recognition.steadying import fit_steadiness
+from host.training.recipes import Recipe
 
 _FOLDS = 3
 # The fold of each stretch of time. It reads the same backwards, so that a recording and its
@@ -45,7 +45,7 @@ class Examples(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Dataset:
     """The rows of all recordings, as a network sees them."""
 
     inputs: Inputs
@@ -55,7 +55,7 @@ class Lesson:
     labels: Ints
 
     @classmethod
-    def of(cls, examples: Sequence[Examples], horizons: tuple[int, ...]) -> "Lesson":
+    def of(cls, examples: Sequence[Examples], horizons: tuple[int, ...]) -> "Dataset":
         knots = {
             name: learn_knots(np.concatenate([part.cues[name] for part in examples]))
             for name in examples[0].cues
@@ -76,7 +76,7 @@ class Lesson:
 
 
 def fit_classifier(
-    lesson: Lesson, label_count: int, recipe: Recipe, advance: Callable[[float], None]
+    lesson: Dataset, label_count: int, recipe: Recipe, advance: Callable[[float], None]
 ) -> tuple[Classifier, Floats]:
     """A classifier, and its live probabilities for the lesson's rows as if they were new."""
     known = lesson.labels >= 0
@@ -150,7 +150,7 @@ def _fit_chain(scores: Floats, offsets: Ints, labels: Ints) -> tuple[float, Floa
     return parts(minimise(evaluate, curvature, _L2, iterations=60))
 
 
-def suited(recipe: Recipe, lesson: Lesson, rows: Flags) -> Recipe:
+def suited(recipe: Recipe, lesson: Dataset, rows: Flags) -> Recipe:
     """Rows of one episode are nearly copies, so it is episodes that say how much can be learned."""
     order = np.argsort(lesson.slots, kind="stable")
     labels = lesson.labels[order]
@@ -160,7 +160,7 @@ def suited(recipe: Recipe, lesson: Lesson, rows: Flags) -> Recipe:
     return replace(recipe, sparsity=recipe.sparsity / float(episodes + 30) ** 0.5)
 
 
-def _pieces(lesson: Lesson, most: int) -> tuple[Ints, Ints]:
+def _pieces(lesson: Dataset, most: int) -> tuple[Ints, Ints]:
     """The rows of a sample of pieces of the chains, end to end, and the pieces' offsets."""
     order = np.argsort(lesson.slots, kind="stable")
     piece = np.cumsum(lesson.fresh[order] | (np.arange(len(order)) % _PIECE == 0)) - 1
@@ -170,7 +170,7 @@ def _pieces(lesson: Lesson, most: int) -> tuple[Ints, Ints]:
     return order[np.isin(piece, chosen)], np.cumsum([0, *sizes[chosen]])
 
 
-def _importance(scorers: Sequence[Scorer], lesson: Lesson, rows: Ints) -> Floats:
+def _importance(scorers: Sequence[Scorer], lesson: Dataset, rows: Ints) -> Floats:
     """How much the cross-entropy rises when each cue, with its means, comes from another row."""
     count = len(lesson.inputs.cues)
     if len(rows) == 0:

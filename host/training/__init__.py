@@ -1,0 +1,1 @@
+"""From labelled recordings to models, and how good those are."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import logging
 import secrets
 import socket
 import threading
@@ -13,15 +12,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import uvicorn
-from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse
 from starlette.routing import BaseRoute
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from host.errors import InputError
-from host.page import viewers
-from host.page.routes import routes as page_routes
+from host.page.actions import Viewer
+from host.page.app import application
 from host.page.source import Source
 
 HEAD_PATIENCE = 20  # seconds in which a new connection must state its request
@@ -63,15 +59,6 @@ class _Impatient(H11Protocol):
             self._deadline = self.loop.call_later(HEAD_PATIENCE, self._close_if_idle, self.cycle)
 
 
-def _refuse(_: Request, error: Exception) -> JSONResponse:
-    return JSONResponse({"error": str(error)}, 400)
-
-
-def _fail(_: Request, error: Exception) -> JSONResponse:
-    logging.getLogger(__name__).error("A request failed.", exc_info=error)
-    return JSONResponse({"error": "a fault in the host: see its terminal"}, 500)
-
-
 @asynccontextmanager
 async def http_server(
     listener: socket.socket,
@@ -80,12 +67,12 @@ async def http_server(
     more: Sequence[BaseRoute] = (),
     tls: tuple[Path, Path] | None = None,
 ) -> AsyncIterator[None]:
-    app = Starlette(
-        routes=[*more, *viewers.routes(source), *page_routes(source)],
-        exception_handlers={Exception: _fail, InputError: _refuse},
-    )
+    def identify(offered: str) -> Viewer | None:
+        is_right = secrets.compare_digest(offered.encode(), token.encode())
+        return Viewer("coordinator") if is_right else None
+
     config = uvicorn.Config(
-        viewers.Guard(app, token, listener.getsockname()[1]),
+        application(source, identify, listener.getsockname()[1], more=more),
         http=_Impatient,
         ws="none",
         lifespan="off",

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import secrets
 from collections.abc import AsyncIterator, Sequence
 from typing import Annotated, TypeVar
 
@@ -16,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from host.errors import InputError
 from host.page import shapes
+from host.page.actions import Identify, Viewer
 from host.page.source import Source
 
 POLL = 0.2  # seconds between looks for new events
@@ -88,8 +88,8 @@ def _query(request: Request, form: type[Query]) -> Query:
 class Guard:
     """Everything under /api needs the token: as a bearer, or in the cookie that /?token= sets."""
 
-    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
-        self.app, self.token = app, token
+    def __init__(self, app: ASGIApp, identify: Identify, port: int) -> None:
+        self.app, self.identify = app, identify
         self.cookie = f"teamcue-{port}"  # since cookies ignore ports
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -105,7 +105,9 @@ class Guard:
         if path == "/" and self._is_token([request.query_params.get("token", "")]):
             answer = RedirectResponse("./", 303)  # which takes the token out of the address bar
             is_secure = request.scope["scheme"] == "https"
-            answer.set_cookie(self.cookie, self.token, secure=is_secure, httponly=True)
+            answer.set_cookie(
+                self.cookie, request.query_params["token"], secure=is_secure, httponly=True
+            )
             return answer
         if not path.startswith("/api"):
             return None
@@ -120,4 +122,4 @@ class Guard:
         )
 
     def _is_token(self, offered: Sequence[str]) -> bool:
-        return any(secrets.compare_digest(one.encode(), self.token.encode()) for one in offered)
+        return Viewer("coordinator") in map(self.identify, offered)

@@ -7,8 +7,8 @@ import numpy as np
 
 from host.arrays import run_starts
 from host.errors import InputError
-from host.page.basemap import tile_server
 from host.page.source import MAX_ROWS, Setting
+from host.page.tiles import tile_server
 from host.pipeline import Playback
 from host.recognition.options import Options
 from host.recording import Recording

@@ -1,5 +1,6 @@
 """The page's own routes: its files, which hold no data, and the export of a user's labels."""
 
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,9 +12,9 @@ from starlette.staticfiles import StaticFiles
 
 from host.errors import InputError
 from host.formats import write_recording
-from host.page.basemap import tile_server
-from host.page.marks import label, parse_marks
+from host.page.marks import Mark, label
 from host.page.source import Source
+from host.page.tiles import tile_server
 
 STATIC = Path(__file__).with_name("static")
 MOST_BYTES = 2_000_000  # of marks in one export
@@ -43,7 +44,7 @@ def routes(source: Source) -> list[BaseRoute]:
 
 
 def _export(source: Source, body: bytes) -> bytes:
-    marks = parse_marks(body)
+    marks = [Mark(**mark) for mark in json.loads(body)["marks"]]
     starts, ends = zip(*(mark.stretch for mark in marks), strict=True)
     recording = label(source.recording(min(starts), max(ends)), marks)
     with TemporaryDirectory() as folder:

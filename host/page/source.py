@@ -70,6 +70,9 @@ class NextSource(Protocol):
     def present(self) -> tuple[int | None, Ticks]:
         """The latest closed tick, and everyone's latest row with live labels, expired or not."""
 
+    def delay(self) -> int:
+        """How far the latest closed tick is behind the site's clock, beyond its lateness."""
+
     def latest(self, time: int) -> Ticks:
         """Everyone's latest row at or before a time, expired or not."""
 

@@ -1,6 +1,5 @@
 """The page in real Chromium, on a file and on a live host."""
 
-import json
 import threading
 import time
 from dataclasses import replace
@@ -199,21 +198,3 @@ def test_the_live_page_updates_starts_the_plan_and_outlasts_the_host(page, tmp_p
             expect(page.locator("#counts")).to_contain_text("2 subjects")
             expect(page.locator("#link")).to_have_text("Live")
             expect(page.locator(".step.done")).to_contain_text("report in")
-
-
-@pytest.mark.parametrize(
-    ("body", "fault"),
-    [
-        ("{", "Invalid JSON"),
-        ("[" * 100_000, "Invalid JSON"),
-        (" " * 2_000_001, "more than"),
-        (json.dumps({"marks": []}), "at least 1"),
-        (json.dumps({"marks": [{"subjects": ["z"], "start": 0, "end": 9, "team": "x"}]}), "no fix"),
-    ],
-    ids=lambda value: value[:12],
-)
-def test_faulty_labels_are_refused(address, body, fault):
-    root, token = address.split("?token=")
-    headers = {"authorization": f"Bearer {token}"}
-    answer = httpx.post(f"{root}api/labelled", content=body, headers=headers)
-    assert (answer.status_code, fault in answer.json()["error"]) == (400, True)

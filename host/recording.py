@@ -1,5 +1,6 @@
 """Tracks and places in memory, whatever file they came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -7,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats, Ints
-from host.positions import Positions
+from host.positions import MEASURES, Positions, Source
 
 LABEL_COLUMNS = ("team", "activity", "behaviour")
+# Only a board's frames have these, so they tell a frame from a fix.
+BOARD_MEASURES = tuple(m for m in MEASURES if m not in ("accuracy", "speed", "course", "heading"))
 
 
 class Coded(NamedTuple):
@@ -56,10 +59,42 @@ class Recording:
         measures = {name: column[rows] for name, column in self.measures.items()}
         return replace(self, subject=pick(self.subject), labels=labels, measures=measures, **arrays)
 
+    @classmethod
+    def of_positions(
+        cls,
+        name: str,
+        positions: Positions,
+        names: Sequence[str],
+        squads: Sequence[str],
+        origin: tuple[float, float] | None = None,
+        labels: dict[str, Coded] | None = None,
+    ) -> "Recording":
+        """The inverse of `positions`. `names` and `squads` go by the subjects' numbers."""
+        numbers, codes = np.unique(positions.subject, return_inverse=True)
+        measures = {measure: getattr(positions, measure) for measure in MEASURES}
+        measures = {key: values for key, values in measures.items() if not np.isnan(values).all()}
+        return cls(
+            name,
+            positions.time / 1000,
+            Coded(codes, tuple(names[number] for number in numbers)),
+            tuple(squads[number] for number in numbers),
+            positions.x,
+            positions.y,
+            heading=measures.pop("heading", None),
+            measures=measures,
+            labels=labels or {},
+            origin=origin,
+        )
+
     def positions(self, numbers: Ints) -> Positions:
         """As the engine takes them, given its number for each of the subjects' names."""
+        is_frame = np.zeros(len(self), np.bool_)
+        for measure in self.measures.keys() & BOARD_MEASURES:
+            is_frame |= ~np.isnan(self.measures[measure])
+        source = np.where(is_frame, Source.FRAME, Source.FIX)
+        known = {"heading": self.heading, **self.measures}
         subject, time = numbers[self.subject.codes], self.milliseconds
-        return Positions.of(subject, time, self.x, self.y, heading=self.heading, **self.measures)
+        return Positions.of(subject, time, self.x, self.y, source, **known)
 
     @property
     def milliseconds(self) -> Ints:

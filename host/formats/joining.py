@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats, Ints
 from host.errors import InputError
-from host.formats.projection import FirstFix, Origin, to_metres
+from host.formats.projection import ORIGIN_VOTERS, FirstFix, Origin, choose_origin, to_metres
 from host.formats.reading import Part, note
 from host.recording import LABEL_COLUMNS, Coded, Recording
 
@@ -40,13 +40,12 @@ def _note_apart(parts: Sequence[Part]) -> None:
 
 
 def _first_fix(parts: Sequence[Part]) -> FirstFix:
-    """An origin that neither the order of the rows nor cutting the recording short can move."""
-    _, lat, lon = min(
-        (part.fixes.t[row], part.fixes.y[row], part.fixes.x[row])
-        for part in parts
-        for row in np.flatnonzero(part.fixes.t == part.fixes.t.min())
-    )
-    return FirstFix(float(lat), float(lon - 360 if lon > 180 else lon))
+    """An origin that the order of the rows cannot move."""
+    t, lat, lon = (np.concatenate([getattr(part.fixes, c) for part in parts]) for c in "tyx")
+    last = min(ORIGIN_VOTERS, len(t)) - 1
+    early = np.flatnonzero(t <= np.partition(t, last)[last])
+    order = early[np.lexsort((lon[early], lat[early], t[early]))]
+    return choose_origin(lat[order], lon[order])
 
 
 def _projected(fixes: Recording, origin: Origin) -> Recording:
@@ -57,12 +56,12 @@ def _projected(fixes: Recording, origin: Origin) -> Recording:
 
 
 def _stacked(pieces: Sequence[Recording]) -> Recording:
-    def measure(field: str) -> Floats | None:
-        columns = [getattr(piece, field) for piece in pieces]
-        if all(column is None for column in columns):
-            return None
-        filled = zip(columns, pieces, strict=True)
-        return np.concatenate([np.full(len(p), np.nan) if c is None else c for c, p in filled])
+    def filled(columns: list[Floats | None]) -> Floats:
+        pairs = zip(columns, pieces, strict=True)
+        return np.concatenate([np.full(len(p), np.nan) if c is None else c for c, p in pairs])
+
+    def optional(columns: list[Floats | None]) -> Floats | None:
+        return None if all(column is None for column in columns) else filled(columns)
 
     def label(column: str) -> Coded:
         return _stacked_names(
@@ -70,6 +69,7 @@ def _stacked(pieces: Sequence[Recording]) -> Recording:
         )
 
     subject = _stacked_names([piece.subject for piece in pieces])
+    measures = dict.fromkeys(name for piece in pieces for name in piece.measures)
     return Recording(
         name=", ".join(p.name for p in pieces[:3]) + (" and others" if pieces[3:] else ""),
         t=np.concatenate([piece.t for piece in pieces]),
@@ -77,8 +77,9 @@ def _stacked(pieces: Sequence[Recording]) -> Recording:
         squads=_squads(pieces, subject.names),
         x=np.concatenate([piece.x for piece in pieces]),
         y=np.concatenate([piece.y for piece in pieces]),
-        heading=measure("heading"),
-        z=measure("z"),
+        heading=optional([piece.heading for piece in pieces]),
+        z=optional([piece.z for piece in pieces]),
+        measures={name: filled([p.measures.get(name) for p in pieces]) for name in measures},
         labels={c: label(c) for c in LABEL_COLUMNS if any(c in p.labels for p in pieces)},
         stamps=_stamps(pieces),
     )

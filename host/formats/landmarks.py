@@ -1,8 +1,9 @@
-"""Landmarks: plain JSON, GeoJSON points and areas, and GPX waypoints."""
+"""Landmarks: plain JSON, and the points, lines and areas of GeoJSON, GPX and KML maps."""
 
-import json
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,16 @@ import numpy as np
 
 from host.arrays import Floats
 from host.errors import InputError
+from host.formats.logs.geojson import geojson_shapes, parse_json
 from host.formats.output import PathLike
 from host.formats.projection import FirstFix, Origin, to_metres
 from host.formats.reading import MAX_METRES, note
-from host.formats.text import read_document, tidy
+from host.formats.shapes import Shape
+from host.formats.text import MAX_DOCUMENT_LENGTH, opened, read_document, tidy
 from host.recording import Landmark, Landmarks
 
 NEARBY = 1.0  # degrees from the origin, within which a bare pair of numbers is taken for degrees
-NAME_KEYS = ("name", "title", "label", "id")
-
-Named = Iterator[tuple[str, Landmark]]
+MARKUP = re.compile(rb"PK\x03\x04|[^\w<{\[]*<")  # KMZ or XML
 
 
 class _InDegrees(InputError):
@@ -45,61 +46,83 @@ def landmarks_origin(path: PathLike) -> Origin | None:
 def read_landmarks(source: PathLike | Mapping[str, Any], origin: Origin | None = None) -> Landmarks:
     """Landmarks in the metres of a recording or site, whose `origin` is None if it has none."""
     name = "the landmarks" if isinstance(source, Mapping) else str(source)
-    content = source if isinstance(source, Mapping) else read_document(Path(source))
-    landmarks: Landmarks = {}
+    content = source if isinstance(source, Mapping) else _content(Path(source))
     try:
-        for key, landmark in _parse(content, origin):
-            if landmarks.setdefault(tidy(key), landmark) != landmark:
-                raise InputError(f"two different landmarks are called {key!r}")
+        if isinstance(content, list):
+            return _of_map(content, origin, name)
+        document = parse_json(content) if isinstance(content, str) else content
+        if not isinstance(document, Mapping):
+            raise InputError('should hold names and positions, such as {"base": [0, 170]}')
+        if document.get("type") in ("FeatureCollection", "Feature"):
+            return _of_map(geojson_shapes(document), origin, name)
+        return _plain(document, origin)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
+
+
+def _content(path: Path) -> list[Shape] | str:
+    """The shapes of GPX or KML, or else the text."""
+    with opened(path) as file:
+        if not MARKUP.match(file.read(1024)):
+            return read_document(path)
+    from host.formats.logs.gpx import gpx_shapes
+    from host.formats.logs.kml import kml_shapes
+    from host.formats.markup import documents
+
+    roots = documents(path, MAX_DOCUMENT_LENGTH)
+    if shapes := [shape for root in roots for shape in (*gpx_shapes(root), *kml_shapes(root))]:
+        return shapes
+    raise InputError(f"{path} has no waypoints, lines or areas")
+
+
+def _of_map(shapes: Iterable[Shape], origin: Origin | None, source: str) -> Landmarks:
+    """Different shapes of one name, such as the parts of an area, are numbered."""
+    named: dict[tuple[str, Landmark], None] = {}
+    for number, shape in enumerate(shapes, 1):
+        name = tidy(shape.name) or f"place {number}"
+        named[name, _of_shape(name, shape, origin)] = None
+    counts, numbers = Counter(name for name, _ in named), Counter[str]()
+    landmarks = {}
+    for name, landmark in named:
+        key = name
+        while counts[name] > 1 and key in counts:
+            numbers[name] += 1
+            key = f"{name} {numbers[name]}"
+        landmarks[key] = landmark
+    if numbers:
+        shared = ", ".join(f"{name!r} ({counts[name]})" for name in list(numbers)[:5])
+        note(f"{source}: landmarks that share a name are numbered from 1: {shared}")
     return landmarks
 
 
-def _parse(content: str | Mapping[str, Any], origin: Origin | None) -> Named:
-    if isinstance(content, str) and content.lstrip().startswith("<"):
-        from host.formats.logs.gpx import waypoints
-
-        for name, lat, lon in waypoints(content):
-            yield name, _landmark(_projected(name, _points(name, [[lon, lat]]), origin))
-        return
-    document = _json(content) if isinstance(content, str) else content
-    if not isinstance(document, Mapping):
-        raise InputError('should hold names and positions, such as {"base": [0, 170]}')
-    if document.get("type") in ("FeatureCollection", "Feature"):
-        yield from _geojson(document, origin)
-    else:
-        yield from _plain(document, origin)
+def _of_shape(name: str, shape: Shape, origin: Origin | None) -> Landmark:
+    edge, *holes = (_projected(name, _points(name, ring), origin) for ring in shape.rings)
+    if shape.kind != "area" or len(edge) < 3:
+        return _line(edge)
+    # Out to each hole and back along the same line, which leaves one ring with the same inside.
+    rings = [edge]
+    for hole in holes:
+        turns_alike = _areas(edge).sum() * _areas(hole).sum() > 0
+        rings += [hole[::-1] if turns_alike else hole, edge[:1]]
+    return _area(np.concatenate(rings))
 
 
-def _json(text: str) -> Any:
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        values = dict(pairs)
-        for key, value in pairs:
-            if values[key] is not value and values[key] != value:
-                raise InputError(f"{key!r} is given twice")
-        return values
-
-    if not text.strip():
-        raise InputError("the file is empty")
-    try:
-        return json.loads(text, object_pairs_hook=unique, parse_int=float)
-    except json.JSONDecodeError as error:
-        raise InputError(f"not JSON, GeoJSON or GPX: {error}") from error
-    except RecursionError as error:
-        raise InputError("nested too deeply") from error
-
-
-def _plain(document: Mapping[str, Any], origin: Origin | None) -> Named:
-    """Each value is [x, y], a list of such corners, or {"lat": ..., "lon": ...}."""
+def _plain(document: Mapping[str, Any], origin: Origin | None) -> Landmarks:
+    """Each value is [x, y], a list of such corners, {"line": [...]} or {"lat": .., "lon": ..}."""
+    landmarks: Landmarks = {}
     for name, value in document.items():
         if isinstance(value, Landmark):
-            yield name, value
+            landmark = value
         elif isinstance(value, Mapping) and value.keys() >= {"lat", "lon"}:
-            points = _points(name, [value["lon"], value["lat"]])
-            yield name, _landmark(_projected(name, points, origin))
+            landmark = _line(_projected(name, _points(name, [value["lon"], value["lat"]]), origin))
+        elif isinstance(value, Mapping) and "line" in value:
+            landmark = _line(_placed(name, _points(name, value["line"]), origin))
         else:
-            yield name, _landmark(_placed(name, _points(name, value), origin))
+            points = _placed(name, _points(name, value), origin)
+            landmark = _area(points) if len(points) > 2 else _line(points)
+        if landmarks.setdefault(tidy(name), landmark) != landmark:
+            raise InputError(f"two different landmarks are called {name!r}")
+    return landmarks
 
 
 def _placed(name: str, points: Floats, origin: Origin | None) -> Floats:
@@ -123,52 +146,18 @@ def _placed(name: str, points: Floats, origin: Origin | None) -> Floats:
     return _projected(name, near[0], origin)
 
 
-def _geojson(document: Mapping[str, Any], origin: Origin | None) -> Named:
-    try:
-        for number, feature in enumerate(document.get("features", [document]), 1):
-            keys = {k.lower(): v for k, v in (feature.get("properties") or {}).items() if v}
-            found = next((keys[key] for key in NAME_KEYS if key in keys), feature.get("id"))
-            name = f"{found:.15g}" if isinstance(found, float) else str(found or f"place {number}")
-            positions = _positions(name, feature["geometry"] or {"type": None})
-            if positions is None:
-                note(f"landmark {name!r} is left out: only points and polygons are read")
-            else:
-                yield name, _landmark(_projected(name, _points(name, positions), origin))
-    except (AttributeError, LookupError, TypeError) as error:
-        raise InputError(f"not valid GeoJSON: {type(error).__name__} {error}") from error
-
-
-def _positions(name: str, geometry: Mapping[str, Any]) -> Any:
-    kind, coordinates = geometry["type"], geometry.get("coordinates", [])
-    if kind in ("MultiPoint", "MultiPolygon"):  # GIS programs save single shapes so
-        if len(coordinates) != 1:
-            raise InputError(f"{name!r} has several parts: give each a name of its own")
-        kind, coordinates = kind.removeprefix("Multi"), coordinates[0]
-    if kind == "Polygon":
-        outer, *holes = ([corner[:2] for corner in ring] for ring in coordinates)
-        # Out to each hole and back along the same line, which leaves one ring with the same inside.
-        return outer + [corner for hole in holes for corner in _hole(outer, hole)]
-    return coordinates if kind == "Point" else None
-
-
-def _hole(outer: list[Any], hole: list[Any]) -> list[Any]:
-    outer_area, hole_area = (_areas(np.array(ring, float)).sum() for ring in (outer, hole))
-    return [*(hole[::-1] if outer_area * hole_area > 0 else hole), outer[0]]
-
-
 def _points(name: str, value: Any) -> Floats:
-    """One position or several, as rows of two numbers. A third, the height, is dropped."""
+    """One position or several, as rows of two numbers. A height or a time after them is dropped."""
     try:
-        points = np.atleast_2d(np.array(value, float))
-    except (TypeError, ValueError, OverflowError):
-        points = np.empty((0, 0))
-    is_shape = points.ndim == 2 and points.shape[1] in (2, 3) and len(points) != 2
-    if not is_shape or not (np.abs(points[:, :2]) <= MAX_METRES).all():
+        several = value if np.ndim(value[0]) else [value]
+        points = np.array([position[:2] for position in several], float)
+    except (LookupError, TypeError, ValueError, OverflowError):
+        points = np.empty(0)
+    if points.shape[1:] != (2,) or not (np.abs(points) <= MAX_METRES).all():
         raise InputError(
-            f"{name!r} should be two finite numbers, or three or more such corners, "
-            f"not {value!r:.60}"
+            f"{name!r} should be two finite numbers, or a list of such corners, not {value!r:.60}"
         )
-    return points[:, :2]
+    return points
 
 
 def _projected(name: str, degrees: Floats, origin: Origin | None) -> Floats:
@@ -180,9 +169,14 @@ def _projected(name: str, degrees: Floats, origin: Origin | None) -> Floats:
     return np.column_stack(to_metres(lat, lon, origin))
 
 
-def _landmark(points: Floats) -> Landmark:
-    if len(points) == 1:
-        return Landmark(*points[0].tolist())
+def _line(points: Floats) -> Landmark:
+    """Placed half way along. A line of no length is a point."""
+    along = np.append(0, np.hypot(*np.diff(points, axis=0).T).cumsum())
+    x, y = (float(np.interp(along[-1] / 2, along, values)) for values in points.T)
+    return Landmark(x, y, line=tuple(map(tuple, points.tolist())) if along[-1] else ())
+
+
+def _area(points: Floats) -> Landmark:
     corners = points[:-1] if (points[0] == points[-1]).all() else points
     local, areas = corners - corners[0], _areas(corners)
     centre = local.mean(axis=0)

@@ -7,6 +7,8 @@ the poles, and stretches distances by 0.006% at 100 km from the origin.
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+import numpy as np
+
 from host.arrays import Floats
 
 if TYPE_CHECKING:
@@ -15,12 +17,28 @@ if TYPE_CHECKING:
 Origin = tuple[float, float]  # latitude, longitude
 Values = TypeVar("Values", float, Floats)
 
+ORIGIN_VOTERS = 500  # the earliest fixes, which alone choose an origin
+SAME_REGION = np.cos(np.radians(2))  # about 220 km, over which distances stretch by 0.03%
+
 
 class FirstFix(NamedTuple):
     """An origin that nobody chose, so that nothing else can have been measured from it."""
 
     lat: float
     lon: float
+
+
+def choose_origin(lat: Floats, lon: Floats) -> FirstFix:
+    """Of fixes in the order of time, the first that is not wild.
+
+    A fix is wild if another's region holds at least twice as many of the earliest fixes as its
+    own. So while all stay within one region, the first fix is the origin whatever comes later.
+    """
+    north, east = np.radians([lat[:ORIGIN_VOTERS], lon[:ORIGIN_VOTERS]])
+    points = np.array([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
+    company = (points.T @ points > SAME_REGION).sum(axis=1)
+    first = int((2 * company > company.max()).argmax())
+    return FirstFix(float(lat[first]), float(lon[first] - 360 if lon[first] > 180 else lon[first]))
 
 
 def to_metres(lat: Values, lon: Values, origin: Origin) -> tuple[Values, Values]:

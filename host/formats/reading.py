@@ -7,13 +7,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from host.errors import InputError
-from host.recording import LABEL_COLUMNS, Recording
+from host.recording import BOARD_MEASURES, LABEL_COLUMNS, Recording
 
-ROLES = ("t", "date", "frame", "subject", "squad", "x", "y", "z", "lat", "lon", "heading")
+# A table's column for each of the measures in `Positions`, but for the heading.
+MEASURE_COLUMNS = {"accuracy": "accuracy", "speed": "speed_mps", "course": "course_deg"} | {
+    name: f"board_{name}" for name in BOARD_MEASURES
+}
+ROLES = (
+    *("t", "date", "frame", "subject", "squad", "x", "y", "z", "lat", "lon"),
+    *("heading", "accuracy", "hdop", "quality", "speed", "course"),
+)
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048, "yd": 0.9144}
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
 DAY = 86_400
 MAX_METRES = 1e8
+MAX_SECONDS = 1e11
 
 note = logging.getLogger("teamcue").warning
 

@@ -27,6 +27,8 @@ READERS = {
     "tables.rows:read_workbook": rb"\A(PK\x03\x04|\xd0\xcf\x11\xe0)",
     "logs.ros:read_bag": rb"\A(\x89MCAP|SQLite format 3|#ROSBAG|rosbag2_bagfile_information)",
     "logs.robocup:read_rcg": rb"\AULG[\x01-\x03\d]",
+    "logs.tcx:read_tcx": rb"<(\w+:)?TrainingCenterDatabase\b",
+    "logs.kml:read_kml": rb"<(\w+:)?kml\b",
     "logs.gpx:read_gpx": rb"\A[^\w<]*<(\?xml|!--|gpx)",
     "logs.nmea:read_nmea": rb"\$[A-Z]{2}(RMC|GGA|GLL|GNS|GSV|GSA|VTG|ZDA|TXT),",
     "tables.rows:read_text_table": rb"",

@@ -1,19 +1,52 @@
-"""Users' files as bytes and text, and their names as they are meant."""
+"""Users' files as bytes and text, within limits, and their names as they are meant."""
 
 import gzip
+import io
 import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from host.errors import InputError
 
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
 MAX_DOCUMENT_LENGTH = 16_000_000
+MAX_LOG_BYTES = 200_000_000  # of a format that is held in memory whole
+MAX_GROWTH = 100  # times its size, to which a compressed file may unpack ...
+ALWAYS_UNPACKED = 16_000_000  # ... once it is past this many bytes
 FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)[-+=@\t\r]")
+# What steers a terminal, turns the direction of text, or cannot stand in XML.
+UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+class _Unzipped(io.RawIOBase):
+    """A gzip file's content, up to the limit."""
+
+    def __init__(self, file: IO[bytes], path: Path) -> None:
+        self._content, self._path = gzip.GzipFile(fileobj=file), path
+        self._limit = _unpacked_limit(path)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._content.readinto1(buffer)
+        if self._content.tell() > self._limit:
+            raise _too_compressed(self._path)
+        return count
+
+
+def _unpacked_limit(path: Path) -> int:
+    return max(ALWAYS_UNPACKED, MAX_GROWTH * path.stat().st_size)
+
+
+def _too_compressed(path: Path) -> InputError:
+    return InputError(f"{path} unpacks to more than the limit of {MAX_GROWTH} times its size")
 
 
 @contextmanager
@@ -24,7 +57,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as file:
             is_gzip = file.peek().startswith(b"\x1f\x8b")
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_gzip else file
+            yield cast(IO[bytes], io.BufferedReader(_Unzipped(file, path))) if is_gzip else file
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: the gzip file is damaged or cut short ({error})") from error
     except UnicodeDecodeError as error:
@@ -34,10 +67,40 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
+def read_bytes(path: Path, limit: int = MAX_LOG_BYTES) -> bytes:
+    with opened(path) as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit:,} bytes for its format")
+    return content
+
+
+def is_archive(path: Path) -> bool:
+    with opened(path) as file:
+        return file.read(4) == b"PK\x03\x04"
+
+
 @contextmanager
-def opened_text(path: Path, skip: int = 0) -> Iterator[IO[str]]:
+def archive(path: Path, limit: int | None = None) -> Iterator["ZipFile"]:
+    """A ZIP file, such as a workbook. No member gives more bytes than it declares."""
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(path) as zipped:
+            size = sum(member.file_size for member in zipped.infolist())
+            if size > _unpacked_limit(path):
+                raise _too_compressed(path)
+            if limit and size > limit:
+                raise InputError(f"{path} unpacks to more than the limit of {limit:,} bytes")
+            yield zipped
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{path} cannot be read as a spreadsheet or KMZ: {error}") from error
+
+
+@contextmanager
+def opened_text(path: Path, skip: int = 0, encoding: str = "utf-8-sig") -> Iterator[IO[str]]:
     """The text after the first `skip` lines, with one kind of line end."""
-    with opened(path) as file, TextIOWrapper(file, "utf-8-sig") as text:
+    with opened(path) as file, io.TextIOWrapper(file, encoding) as text:
         for _ in range(skip):
             text.readline()
         yield text
@@ -55,7 +118,12 @@ def read_document(path: Path) -> str:
 
 def tidy(name: str) -> str:
     """One spelling for names that look the same: no padding, and composed accents."""
-    return unicodedata.normalize("NFC", name.strip())
+    return printable(unicodedata.normalize("NFC", name.strip()))
+
+
+def printable(text: str) -> str:
+    r"""Safe for a terminal and for XML: a control character is spelt out, as in `\x1b`."""
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def guard(name: str) -> str:

@@ -12,9 +12,10 @@ from host.errors import InputError
 from host.formats.episodes import episodes
 from host.formats.output import PathLike, replacing
 from host.formats.projection import to_degrees
-from host.formats.reading import Reading
+from host.formats.reading import MEASURE_COLUMNS, Reading
+from host.formats.receivers import from_compass
 from host.formats.tables.export import Columns, is_geojson, write_table
-from host.recording import Coded, Labelling, Recording
+from host.recording import LABEL_COLUMNS, Coded, Labelling, Recording
 
 if TYPE_CHECKING:
     import pandas
@@ -24,23 +25,37 @@ if TYPE_CHECKING:
 CONFIDENCE_DECIMALS = 3
 DEGREE_DECIMALS = 9  # 0.1 mm, and coarse enough to undo the projection's rounding
 METRE_DECIMALS = 6
+MEASURE_DECIMALS = 9
+RECORDING_COLUMNS = (
+    *("t", "subject", "squad", "x", "y", "lat", "lon", "z", "heading"),
+    *MEASURE_COLUMNS.values(),
+    *LABEL_COLUMNS,
+)
 
 
 def write_labels(labelling: Labelling, path: PathLike) -> None:
     columns = _label_columns(labelling)
     if is_geojson(Path(path)):
         columns |= _position_columns(labelling.recording)
-    write_table(columns, Path(path))
+    write_table([columns], Path(path))
 
 
 def write_episodes(labelling: Labelling, path: PathLike) -> None:
     if is_geojson(Path(path)):
         raise InputError(f"cannot write {path}: episodes have no position, so use .csv or .parquet")
-    write_table(episodes(labelling), Path(path))
+    write_table([episodes(labelling)], Path(path))
 
 
-def write_recording(recording: Recording, path: PathLike) -> None:
-    """With `t` in seconds, and in degrees if the recording has an origin."""
+def write_recording(recording: Recording | Iterable[Recording], path: PathLike) -> None:
+    """With `t` in seconds, and in degrees if the recording has an origin.
+
+    It may come as one or more blocks, of which only one at a time is held in memory.
+    """
+    blocks = [recording] if isinstance(recording, Recording) else recording
+    write_table(map(_recording_columns, blocks), Path(path), order=RECORDING_COLUMNS)
+
+
+def _recording_columns(recording: Recording) -> Columns:
     columns: Columns = {"t": recording.t, "subject": recording.subject}
     if any(recording.squads):
         columns["squad"] = Coded(recording.subject.codes, recording.squads)
@@ -48,7 +63,10 @@ def write_recording(recording: Recording, path: PathLike) -> None:
     for name, values in ("z", recording.z), ("heading", recording.heading):
         if values is not None:
             columns[name] = values.round(METRE_DECIMALS)
-    write_table(columns | recording.labels, Path(path))
+    for name, values in recording.measures.items():
+        stated = from_compass(values) if name == "course" else values
+        columns[MEASURE_COLUMNS.get(name, name)] = stated.round(MEASURE_DECIMALS)
+    return columns | recording.labels
 
 
 def write_events(events: Iterable["Event"], path: PathLike) -> None:

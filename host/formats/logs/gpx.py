@@ -1,80 +1,54 @@
-"""GPX: timed track points are fixes, and waypoints are landmarks."""
+"""GPX: timed track points are fixes, and waypoints, routes and tracks are landmarks."""
 
-import math
 from collections.abc import Iterator
-from datetime import UTC
-from itertools import pairwise
 
-import gpxpy
-from gpxpy.gpx import GPX, GPXException, GPXTrack
+import numpy as np
 
 from host.errors import InputError
-from host.formats.logs.fixes import Fix, dated, gather
-from host.formats.reading import Part, Request, note
-from host.formats.text import opened, tidy
-
-MAX_BYTES = 200_000_000  # the whole document is held in memory
-MAX_POINTS_AT_ONE_TIME = 50  # on average; fast loggers round their times to the second
+from host.formats.logs.fixes import Track, gather_tracks, instants, numbers
+from host.formats.markup import Element, documents, leaves
+from host.formats.reading import Part, Request
+from host.formats.receivers import accuracy_of
+from host.formats.shapes import Shape
 
 
 def read_gpx(request: Request) -> Part:
-    """A file is one subject, unless its tracks run at the same time: then each is one."""
-    path = request.path
-    with opened(path) as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes for GPX")
-    try:
-        document = _parse(content.decode("utf-8-sig", "replace"))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-    if not document.tracks:
-        raise InputError(f"{path} has no GPX track")
-    tracks = [list(_fixes(track, request.subject)) for track in document.tracks]
-    if _overlap(tracks):
-        names = [tidy(track.name or "") for track in document.tracks]
-        if "" in names or len(set(names)) < len(names) or not request.alone:
-            names = [f"{request.subject} {number + 1}" for number in range(len(names))]
-        tracks = [list(_fixes(*named)) for named in zip(document.tracks, names, strict=True)]
-    fixes = [fix for track in tracks for fix in track]
-
-    if fixes and (untimed := document.get_track_points_no() - len(fixes)):
-        note(f"{path}: left out {untimed:,} track points that have no time or no fix")
-    if len(fixes) > MAX_POINTS_AT_ONE_TIME * len({fix[:2] for fix in fixes}):
-        raise InputError(f"{path}: the times are of no use, as the points nearly all share one")
-    return dated(gather(request, fixes, in_degrees=True))
+    tracks = [
+        _track(element, request, root.get("creator", ""))
+        for root in documents(request.path)
+        for element in root.iter("{*}trk")
+    ]
+    if not tracks:
+        raise InputError(f"{request.path} has no GPX track")
+    return gather_tracks(request, tracks)
 
 
-def waypoints(text: str) -> Iterator[tuple[str, float, float]]:
-    """The name, latitude and longitude of each."""
-    points = _parse(text).waypoints
-    if not points:
-        raise InputError("has no waypoints")
-    for number, point in enumerate(points, 1):
-        yield point.name or f"waypoint {number}", point.latitude, point.longitude
+def _track(track: Element, request: Request, creator: str) -> Track:
+    points = [leaves(point) | dict(point.items()) for point in track.iter("{*}trkpt")]
+
+    def column(*names: str) -> np.ndarray:
+        name = next((name for name in names if name in present), "")
+        return numbers([point.get(name) for point in points])
+
+    present = set().union(*points)
+    t = instants([None if p.get("fix") == "none" else p.get("time") for p in points], request)
+    accuracy = column("accuracy", "accuracy_horizontal", "hAcc")
+    # OsmAnd writes metres as its HDOP.
+    hdop = column("hdop")
+    qualities = [2 if point.get("fix") == "dgps" else 1 for point in points]
+    from_hdop = hdop if creator.startswith("OsmAnd") else accuracy_of(hdop, qualities)
+    accuracy = np.where(np.isnan(accuracy), from_hdop, accuracy)
+    place = column("lon"), column("lat"), column("ele")
+    motion = column("speed"), column("course", "bearing")
+    table = np.column_stack((t, *place, np.full(len(t), np.nan), accuracy, *motion))
+    return Track(track.findtext("{*}name", ""), table)
 
 
-def _parse(text: str) -> GPX:
-    try:
-        return gpxpy.parse(text.strip())
-    except (GPXException, ValueError) as error:
-        raise InputError(f"not valid GPX: {error}") from error
-
-
-def _fixes(track: GPXTrack, subject: str) -> Iterator[Fix]:
-    for segment in track.segments:
-        for point in segment.points:
-            if point.time and point.type_of_gpx_fix != "none":
-                time = point.time if point.time.tzinfo else point.time.replace(tzinfo=UTC)
-                height = math.nan if point.elevation is None else point.elevation
-                yield Fix(subject, time.timestamp(), point.longitude, point.latitude, height)
-
-
-def _overlap(tracks: list[list[Fix]]) -> bool:
-    """Whether two tracks share most of the shorter one's time. Legs of one walk may touch."""
-    spans = sorted((min(f.t for f in track), max(f.t for f in track)) for track in tracks if track)
-    return any(
-        min(end, next_end) - next_start > min(end - start, next_end - next_start) / 2
-        for (start, end), (next_start, next_end) in pairwise(spans)
-    )
+def gpx_shapes(root: Element) -> Iterator[Shape]:
+    """A route or a track that ends where it began is an area, which GPX has no other way to say."""
+    for element in root.iter("{*}wpt", "{*}rte", "{*}trk"):
+        points = element.iter("{*}wpt", "{*}rtept", "{*}trkpt")
+        if ring := [[point.get("lon"), point.get("lat")] for point in points]:
+            is_closed = len(ring) > 3 and ring[0] == ring[-1]
+            name = element.findtext("{*}name", "")
+            yield Shape(name, "area" if is_closed else "line" if ring[1:] else "point", [ring])

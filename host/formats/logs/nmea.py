@@ -12,6 +12,7 @@ from pynmeagps import GET, NMEAMessage, NMEAMessageError, NMEATypeError, calc_ch
 from host.arrays import Floats
 from host.formats.logs.fixes import Fix, dated, gather
 from host.formats.reading import DAY, Part, Request, note
+from host.formats.receivers import KNOT, accuracy_of
 from host.formats.text import opened
 
 # Anywhere in a line: loggers add prefixes, and a serial line splices sentences. P is proprietary.
@@ -26,27 +27,36 @@ class Report(NamedTuple):
 
     clock: float  # seconds since midnight
     day: float  # since 1970
-    lon: float
-    lat: float
-    height: float
+    lon: float = math.nan
+    lat: float = math.nan
+    height: float = math.nan
+    hdop: float = math.nan
+    quality: float = math.nan
+    knots: float = math.nan
+    course: float = math.nan
 
 
 def read_nmea(request: Request) -> Part:
     with opened(request.path) as file:
         sentences = [found for line in file for found in SENTENCE.findall(line)]
     reports = np.array(list(_reports(sentences, request)), float).reshape(-1, len(Report._fields))
-    clock, day, lon, lat, height = reports.T
+    clock, day, _, lat = reports.T[:4]
     located = ~np.isnan(lat)
     if not np.isnan(day[located]).all():
         day[~located] = np.nan  # a receiver without a fix may not know the date either
 
-    fixes: dict[float, Fix] = {}
-    for t, x, y, z in np.column_stack((_times(clock, day), lon, lat, height))[located].tolist():
-        first = fixes.setdefault(round(t, 3), Fix(request.subject, round(t, 3), x, y, z))
-        if math.isnan(first.z):
-            fixes[first.t] = first._replace(z=z)
-    part = gather(request, fixes.values(), in_degrees=True)
-    if fixes and np.isnan(day).all():
+    # Of the sentences of one time, the first that knows a value gives it.
+    t, fix = np.unique(_times(clock, day)[located].round(3), return_inverse=True)
+    merged = np.full((len(Report._fields) - 2, len(t)), np.nan)
+    for column, values in zip(merged, reports[located, 2:].T, strict=True):
+        known = np.flatnonzero(~np.isnan(values))
+        fixes, first = np.unique(fix[known], return_index=True)
+        column[fixes] = values[known[first]]
+    lon, lat, height, hdop, quality, knots, course = merged
+    unknown, accuracy = np.full(len(t), np.nan), accuracy_of(hdop, quality)
+    table = np.column_stack((t, lon, lat, height, unknown, accuracy, knots * KNOT, course))
+    part = gather(request, (Fix(request.subject, *row) for row in table.tolist()), in_degrees=True)
+    if len(t) and np.isnan(day).all():
         note(f"{request.path} has no date, so its times count from midnight")
         return part
     return dated(part)
@@ -79,18 +89,20 @@ def _report(kind: str, fields: dict[str, Any]) -> Report | None:
     if kind == "ZDA":
         if not all(parts := [fields.get(key, 0) for key in ("year", "month", "day")]):
             return None
-        return Report(clock, (date(*parts) - EPOCH).days, math.nan, math.nan, math.nan)
+        return Report(clock, (date(*parts) - EPOCH).days)
 
     is_valid = (
         fields.get("status", "A") == "A"
         and (kind != "GGA" or fields.get("quality"))
         and set(fields.get("posMode", "")) != {"N"}
     )
-    lon, lat, height = (fields.get(key) for key in ("lon", "lat", "alt"))
+    lon, lat = fields.get("lon"), fields.get("lat")
     if not (is_valid and fields.get("EW") and isinstance(lon, float) and isinstance(lat, float)):
         return None
     day = (fields["date"] - EPOCH).days if fields.get("date") else math.nan
-    return Report(clock, day, lon, lat, height if isinstance(height, float) else math.nan)
+    measures = (fields.get(key) for key in ("alt", "HDOP", "quality", "spd", "cog"))
+    known = (value if isinstance(value, int | float) else math.nan for value in measures)
+    return Report(clock, day, lon, lat, *known)
 
 
 def _times(clock: Floats, day: Floats) -> Floats:

@@ -167,7 +167,11 @@ def _position(kind: str, message: Any) -> Iterator[tuple[Any, str, Fix]]:
     frame = header.frame_id if header else ""
     if kind == "NavSatFix":
         if message.status.status >= 0:
-            yield header, frame, Fix("", 0, message.longitude, message.latitude, message.altitude)
+            # The root mean square of the horizontal error. A type of 0 means that it is unknown.
+            east, north = message.position_covariance[[0, 4]]
+            accuracy = math.sqrt(max(east + north, 0)) if message.position_covariance_type else 0
+            place = message.longitude, message.latitude, message.altitude
+            yield header, frame, Fix("", 0, *place, accuracy=accuracy)
         return
     if kind == "PointStamped":
         point, heading = message.point, math.nan

@@ -1,5 +1,7 @@
 """Columns of arrays, written as CSV, TSV, Parquet or GeoJSON."""
 
+import glob
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,21 +38,47 @@ def check_table(path: Path, on_earth: bool) -> None:
         )
 
 
-def write_table(columns: Columns, path: Path) -> None:
+def write_table(blocks: Iterable[Columns], path: Path, order: Sequence[str] = ()) -> None:
+    """One or more blocks of rows. A column that a block lacks is empty there.
+
+    `order` lists the columns that there may be, if they differ between blocks.
+    """
     import duckdb
 
-    check_table(path, on_earth="lat" in columns)
+    blocks = iter(blocks)
+    first = next(blocks)
+    check_table(path, on_earth="lat" in first)
     is_text = path.suffix.lower() not in (".parquet", ".geojson")
     with replacing(path) as temporary, database() as (connection, _):
-        query = _select(connection, columns, guarded=is_text)
         try:
+            query, names = _select(connection, first, is_text), dict.fromkeys(first)
+            # Which columns there are is known only at the end, so blocks wait on the disk.
+            staged: list[str] = []
+            for block in blocks:
+                staged.append(_stage(connection, query, temporary, len(staged)))
+                query, names = _select(connection, block, is_text), names | dict.fromkeys(block)
+            if staged:
+                staged.append(_stage(connection, query, temporary, len(staged)))
+                connection.execute("set variable staged = ?", [staged])
+                query = (
+                    "from read_parquet(getvariable('staged'), "
+                    "union_by_name = true, hive_partitioning = false)"
+                )
+            ordered = sorted(names, key=order.index) if order else list(names)
+            query = f"select {', '.join(map(quoted, ordered))} from ({query})"
             if is_geojson(path):
-                _write_geojson(connection, query, list(columns), temporary)
+                _write_geojson(connection, query, ordered, temporary)
             else:
                 options = _text_options(path) if is_text else "format parquet"
                 connection.execute(f"copy ({query}) to ? ({options})", [spelt(temporary)])
         except duckdb.IOException as error:
             raise InputError(f"cannot write {path}: {error}") from error
+
+
+def _stage(connection: "DuckDBPyConnection", query: str, beside: Path, number: int) -> str:
+    path = spelt(beside.with_name(f"{number}.block"))
+    connection.execute(f"copy ({query}) to ? (format parquet)", [path])
+    return glob.escape(path)
 
 
 def _text_options(path: Path) -> str:
@@ -81,7 +109,7 @@ def _select(connection: "DuckDBPyConnection", columns: Columns, guarded: bool) -
 
 def _stage_text(connection: "DuckDBPyConnection", key: str, texts: NDArray[Any]) -> str:
     """DuckDB cannot read fixed-width bytes, so each block goes over as one long text."""
-    connection.execute(f"create table texts_{key} ({key} varchar)")
+    connection.execute(f"create or replace table texts_{key} ({key} varchar)")
     for start in range(0, len(texts), ROWS_AT_ONCE):
         block = b"\n".join(texts[start : start + ROWS_AT_ONCE].tolist()).decode()
         connection.execute(f"insert into texts_{key} select unnest(split(?, chr(10)))", [block])

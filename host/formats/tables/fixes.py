@@ -6,12 +6,12 @@ import numpy as np
 
 from host.arrays import Flags, Floats
 from host.errors import InputError
-from host.formats.reading import MAX_METRES, METRES, Part, Reading, note
+from host.formats.reading import MAX_METRES, MAX_SECONDS, METRES, Part, Reading, note
+from host.formats.receivers import accuracy_of, credible_measures
 from host.formats.tables.cells import Cells
 from host.formats.tables.times import read_times, time_role
-from host.recording import LABEL_COLUMNS, Coded, Recording
+from host.recording import BOARD_MEASURES, LABEL_COLUMNS, Coded, Recording
 
-MAX_SECONDS = 1e11
 FEW_ROWS = 10
 TINY_SITE = 0.1  # metres
 
@@ -37,7 +37,8 @@ def read_fixes(cells: Cells, reading: Reading, lone_subject: str) -> Part:
     fixes = replace(
         fixes,
         heading=_measure(cells, "heading"),
-        z=_heights(cells, reading),
+        z=_optional(cells, "z", reading.unit),
+        measures=_measures(cells),
         labels={role: cells.names(role) for role in LABEL_COLUMNS if role in cells},
         stamps=times.stamps,
     )
@@ -84,13 +85,26 @@ def _measure(cells: Cells, role: str, unit: str | None = None) -> Floats | None:
     return None if np.isnan(values).all() else values
 
 
-def _heights(cells: Cells, reading: Reading) -> Floats | None:
-    """Recognition does not use them, so a fault in them is no reason to refuse the table."""
+def _optional(cells: Cells, role: str, unit: str | None = None) -> Floats | None:
+    """Recognition can do without it, so a fault in it is no reason to refuse the table."""
     try:
-        return _measure(cells, "z", reading.unit)
+        return _measure(cells, role, unit)
     except InputError as error:
-        note(f"{error}, so the heights are left out")
+        note(f"{error}, so that column is left out")
         return None
+
+
+def _measures(cells: Cells) -> dict[str, Floats]:
+    roles = {name: name for name in ("accuracy", "speed", "course")}
+    roles |= {name: f"board_{name}" for name in BOARD_MEASURES}
+    stated = {name: v for name, role in roles.items() if (v := _optional(cells, role)) is not None}
+    measures = credible_measures(stated)
+    if (hdop := _optional(cells, "hdop")) is not None:
+        quality = _optional(cells, "quality")
+        from_hdop = accuracy_of(hdop, 1 if quality is None else quality)
+        accuracy = measures.get("accuracy", from_hdop)
+        measures |= credible_measures({"accuracy": np.where(accuracy > 0, accuracy, from_hdop)})
+    return measures
 
 
 def _check_subjects(cells: Cells, subject: Coded, located: Flags, t: Floats) -> None:

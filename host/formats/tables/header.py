@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from host.errors import InputError
 from host.formats.reading import METRES, SECONDS, Reading
+from host.formats.receivers import KMH, KNOT, MPH
 from host.formats.text import tidy
-from host.recording import LABEL_COLUMNS
+from host.recording import BOARD_MEASURES, LABEL_COLUMNS
 
 # The likeliest name first. Case, spaces and punctuation do not count.
 NAMES = {
@@ -31,10 +32,24 @@ NAMES = {
     "lat": "lat latitude locationlat positionlat gpslat gpslatitude decimallatitude",
     "lon": "lon longitude lng long locationlong positionlong gpslon gpslongitude decimallongitude",
     "heading": "heading",
+    "accuracy": "accuracy horizontalaccuracy haccuracy hacc gpsaccuracy locationaccuracy eph ehpe "
+    "locationhorizontalaccuracy eobshorizontalaccuracyestimate locationerrornumerical",
+    "hdop": "hdop gpshdop",
+    "quality": "fixquality gpsquality",
+    "speed": "speed groundspeed speedoverground gpsspeed velocity sog",
+    "course": "course courseoverground cog bearing gpscourse",
+    **{f"board_{name}": f"board{name.replace('_', '')}" for name in BOARD_MEASURES},
     "team": "team",
     "activity": "activity",
     "behaviour": "behaviour behavior",
 }
+OPTIONAL = {
+    "accuracy",
+    "hdop",
+    "quality",
+    "speed",
+    "course",
+}  # of two such columns, the first counts
 TIME_ROLES = {"t", "date", "frame"}
 SPELLINGS = {
     "m": "meters metres meter metre",
@@ -47,14 +62,21 @@ SPELLINGS = {
     "min": "minutes",
     "deg": "degrees",
     "rad": "radians",
+    "kmh": "kph kmph",
+    "kn": "knots kt kts",
 }
-UNIT_OF = {unit: unit for unit in (*METRES, *SECONDS, "deg", "rad")} | {
+SPEEDS = {"mps": 1.0, "kmh": KMH, "kn": KNOT, "mph": MPH}
+ANGLES = {"deg": 1.0, "rad": math.degrees(1)}
+UNIT_OF = {unit: unit for unit in (*METRES, *SECONDS, *SPEEDS, *ANGLES)} | {
     word: unit for unit, words in SPELLINGS.items() for word in words.split()
 }
-UNITS_FOR = {"t": SECONDS, "x": METRES, "y": METRES, "z": METRES} | {
+UNITS_FOR = {
+    "t": SECONDS,
+    **dict.fromkeys(("x", "y", "z", "accuracy"), METRES),
     "lat": {"deg": 1.0},
     "lon": {"deg": 1.0},
-    "heading": {"deg": 1.0, "rad": math.degrees(1)},
+    **dict.fromkeys(("heading", "course"), ANGLES),
+    "speed": SPEEDS,
 }
 
 
@@ -92,8 +114,15 @@ def parse_header(source: str, names: Sequence[str], reading: Reading, labels: bo
 
     is_movebank = "lat" in matches and _key(matches["lat"][0].name) == "locationlat"
     unused = {*_rivals(matches, reading), *(() if labels else LABEL_COLUMNS)}
-    if is_movebank and "heading" not in reading.columns:
-        unused.add("heading")  # there it is the course over ground, not the facing
+    if is_movebank and "heading" in matches and "heading" not in reading.columns:
+        matches["course"] = matches.pop("heading")  # there it is not the way the animal faces
+    for role in "speed", "course":
+        if role in matches and not matches[role][0].scale:
+            column = matches[role][0]
+            scale = _implied_scale(role, column, "lat" in matches, is_movebank, reading)
+            matches[role] = [column._replace(scale=scale)]
+            if not scale:
+                unused.add(role)
     matches = {role: columns for role, columns in matches.items() if role not in unused}
 
     position = ("lat", "lon") if matches.keys() & {"lat", "lon"} else ("x", "y")
@@ -103,10 +132,20 @@ def parse_header(source: str, names: Sequence[str], reading: Reading, labels: bo
                 f"{source} has no column {role}: {listed}. Name it with --column {role}=NAME"
             )
     for role, columns in matches.items():
-        if len(columns) > 1:
+        if len(columns) > 1 and role not in OPTIONAL:
             twins = " and ".join(f"{c.name!r} (column {c.position + 1})" for c in columns)
             raise InputError(f"{source}: {twins} could each be {role}; rename one of them")
     return Header({role: found[0] for role, found in matches.items()}, len(names), is_movebank)
+
+
+def _implied_scale(
+    role: str, column: Column, in_degrees: bool, is_movebank: bool, reading: Reading
+) -> float | None:
+    """The unit of a speed or a course whose name gives none, where it is certain all the same."""
+    if _key(column.name) == "sog":  # as ships report it
+        return KNOT
+    is_certain = role in reading.columns or (in_degrees if role == "course" else is_movebank)
+    return 1.0 if is_certain else None
 
 
 def _rivals(matches: dict[str, list[Column]], reading: Reading) -> set[str]:
@@ -160,8 +199,9 @@ def with_units(names: list[str], below: list[str]) -> list[str] | None:
 
 
 def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tidy(name))
-    return re.findall(r"[^\W_]+", spaced.casefold())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tidy(name)).casefold()
+    spaced = re.sub(r"km[/_ ]h\b", "kmh", re.sub(r"(?<![a-z])m[/_]s\b", "mps", spaced))
+    return re.findall(r"[^\W_]+", spaced)
 
 
 def _key(name: str) -> str:

@@ -22,7 +22,7 @@ from host.formats.tables.fixes import read_fixes
 from host.formats.tables.header import Header, is_complete, parse_header, roles_named, with_units
 from host.formats.text import opened_text
 
-MEASURES = ("x", "y", "z", "lat", "lon", "heading")
+MEASURES = ("x", "y", "z", "lat", "lon", "heading", "accuracy", "hdop", "speed", "course")
 DELIMITERS = ",;\t| "
 MAX_LINES_TO_HEADER = 100
 MAX_HEADER_LENGTH = 100_000

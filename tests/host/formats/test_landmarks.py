@@ -1,6 +1,8 @@
 import json
 import sys
+import zipfile
 
+import numpy as np
 import pytest
 
 from host.errors import InputError
@@ -54,6 +56,53 @@ def test_each_form_in_degrees(save, content):
     assert (hut.x, hut.y) == NORTH
 
 
+def kml(*placemarks):
+    marks = "".join(f"<Placemark><name>hut</name>{mark}</Placemark>" for mark in placemarks)
+    return f'<kml xmlns="http://www.opengis.net/kml/2.2"><Folder>{marks}</Folder></kml>'
+
+
+def coordinates(positions):
+    text = "\n ".join(f"{lon}, {lat},0" for lon, lat in positions)
+    return f"<coordinates>{text}</coordinates>"
+
+
+TRAIL = ring((0, 0), (0, 30), (10, 30))[:-1]
+ROUTE = "".join(f'<rtept lat="{lat}" lon="{lon}"/>' for lon, lat in TRAIL)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        geojson("LineString", [[*position, 0, 0] for position in TRAIL]),
+        geojson("MultiLineString", [TRAIL]),
+        kml(f"<LineString>{coordinates(TRAIL)}</LineString>"),
+        f"<gpx><rte><name>hut</name>{ROUTE}</rte></gpx>",
+        '{"hut": {"line": [[0, 0], [0, 30], [10, 30]]}}',
+    ],
+)
+def test_a_line_is_placed_half_way_along(save, content):
+    trail = read_landmarks(save(content), ORIGIN)["hut"]
+    np.testing.assert_allclose(trail.line, [(0, 0), (0, 30), (10, 30)], atol=1e-3)
+    assert (trail.x, trail.y, trail.outline) == (pytest.approx(0, abs=1e-3), pytest.approx(20), ())
+
+
+def test_a_zipped_map_has_areas_and_numbers_its_namesakes(tmp_path):
+    edge = f"<outerBoundaryIs>{coordinates(ring((0, 0), (6, 0), (0, 3)))}</outerBoundaryIs>"
+    point = f"<Point>{coordinates([(13, 46.001)])}</Point>"
+    area = f"<MultiGeometry>{point}<Polygon>{edge}</Polygon></MultiGeometry>"
+    with zipfile.ZipFile(tmp_path / "map.kmz", "w") as zipped:
+        zipped.writestr("doc.kml", kml(area, point, point))
+    marks = read_landmarks(tmp_path / "map.kmz", ORIGIN)
+    assert list(marks) == ["hut 1", "hut 2"]
+    assert (marks["hut 1"].x, marks["hut 1"].y) == pytest.approx((2, 1), abs=1e-3)
+    assert (marks["hut 2"].x, marks["hut 2"].y) == NORTH
+
+
+def test_a_search_map_from_caltopo(shared):
+    marks = read_landmarks(shared / "data/gps/search-day.geojson", (46.2, -121.5))
+    assert (len(marks), len(marks["Ridge Trail"].line), len(marks["A1"].outline)) == (12, 7, 4)
+
+
 def test_metres_need_an_origin_that_somebody_chose():
     assert read_landmarks({"hut": (5, 6)}, ORIGIN) == {"hut": Landmark(5, 6)}
     with pytest.raises(InputError, match="--origin"):
@@ -85,7 +134,6 @@ def test_a_hole_is_no_part_of_an_area(save):
         ("[" * 100_000, "nested too deeply"),
         ('{"type": "FeatureCollection", "features": [3]}', "not valid GeoJSON"),
         (geojson("Point", [13, 46]), "--origin"),
-        (geojson("MultiPoint", [[13, 46], [14, 46]]), "several parts"),
         ("<gpx></gpx>", "no waypoints"),
     ],
     ids=lambda text: text[:30],

@@ -52,10 +52,9 @@ def test_files_of_one_name_go_by_their_folders(save):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (gpx(track("a", (0, 46)))[:-9], "not valid GPX"),
         (gpx('<trk><trkseg><trkpt lat="1" lon="1"/></trkseg></trk>'), "no position with a time"),
         (gpx(track("a", *[(0, 46)] * 60)), "times are of no use"),
-        ('<?xml version="1.0"?><kml/>', "no GPX track"),
+        ('<?xml version="1.0"?><kml/>', "no track with times"),
         ("$GPRMC,,V,,,,,,,,,,N*53\n", "no position with a time"),
         (b"ULG\x03\0\0", "version 4, 5 or 6"),
         ("ULG5\n(show 1 ((b) 1 up 0 0))", "line 2"),

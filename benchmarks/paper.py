@@ -47,7 +47,7 @@ class Experiment:
 
     def __init__(self, thirds: Sequence[LabelledScene], seconds: int) -> None:
         self.thirds, self.seconds, self.reach = thirds, seconds, seconds * 1000 // TICK
-        self.scenes = [third.evidence.scene for third in thirds]
+        self.scenes = [third.inputs.scene for third in thirds]
         self.resets: list[tuple[float, float]] = []
 
     def run(self) -> dict[str, pd.DataFrame]:
@@ -59,7 +59,7 @@ class Experiment:
         raw = [self.table_1(scene) for scene in self.scenes]
         slots = [(scene.pairs.slot, scene.tick[scene.pairs.a]) for scene in self.scenes]
         cues = self.scored(raw, slots, taught)
-        together = [training.together(s.evidence.scene, s.truth["team"]) for s in self.thirds]
+        together = [training.together(s.inputs.scene, s.truth["team"]) for s in self.thirds]
         lesson = Dataset.of([Examples(cues[k], *slots[k], together[k]) for k in taught], ())
         model = fit_teammates(lesson, [self.scenes[k] for k in taught], lambda _: None)[0]
         windowed = Options(window=self.seconds)
@@ -154,7 +154,7 @@ def find_teams(model: Teammates, cues: Cues, scene: Scene, options: Options) -> 
 
 
 def rows_of(third: LabelledScene, team: Ints, activity: Ints) -> pd.DataFrame:
-    poses, roster = third.evidence.scene.poses, third.roster
+    poses, roster = third.inputs.scene.poses, third.roster
     who = {"subject": roster.names, "squad": roster.squads}
     return pd.DataFrame(
         {name: np.array(column)[poses.subject] for name, column in who.items()}
@@ -219,7 +219,9 @@ def lines(recording: Recording, landmarks: Landmarks) -> Iterator[tuple[str, ...
     sampled = [third[third.milliseconds % TICK == 0] for third in thirds]
     sensing = replace(Sensing.learn(sampled), tick=TICK)
     names = {column: recording.labels[column].names for column in ("team", "activity")}
-    studies = [training.study_of(third, {}, sensing, (), OBJECTS, names, {}) for third in sampled]
+    studies = [
+        training.labelled_scene(third, {}, sensing, (), OBJECTS, names, {}) for third in sampled
+    ]
     for seconds in HALF_WIDTHS:
         experiment = Experiment(studies, seconds)
         windowed, best = experiment.run().values()

@@ -32,6 +32,8 @@ class Table:
     @classmethod
     def join(cls, tables: Sequence[Self]) -> Self:
         """The rows of one or more tables, in order."""
+        if len(tables) == 1:
+            return tables[0]
 
         def stack(columns: list[Any]) -> Any:
             if isinstance(columns[0], dict):

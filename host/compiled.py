@@ -26,16 +26,21 @@ FOLDER = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("teamcue")) /
 _LIBRARIES = ("numba", "numpy", "math", "builtins")  # their versions stand for their source
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: object) -> Function:
     """Compile on first use, cache on disk and release the GIL.
 
     Only fused multiply-adds are allowed: sums keep their order, so that a result does not
     depend on how the ticks were cut into blocks.
     """
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
     compiled = numba.njit(**options)(function)  # type: ignore[call-overload]
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so counts no references as it calls others."""
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 class _Cache(NullCache):

@@ -76,6 +76,7 @@ class Playback:
         behaviours: PathLike | None = None,
         plan: PathLike | None = None,
         zone: str | None = None,
+        field: float | None = None,
     ) -> Self:
         """Open what a user names, and fit the parts to one another."""
         if model is None:
@@ -88,7 +89,7 @@ class Playback:
         if behaviours is not None:
             from host.behaviours.setting import suit
 
-            written, places = suit(behaviours, recording, places, things)
+            written, places = suit(behaviours, recording, places, things, field)
             setup = replace(setup, behaviours=written, landmarks=places)
         entries: tuple[Entry, ...] = ()
         if plan is not None:

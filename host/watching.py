@@ -20,6 +20,8 @@ EntryKind = Literal[
     "sos_withdrawn",  # by the subject's device
     "battery",  # of a subject: percent
     "heartbeat",  # a subject's device spoke, with no fresh fix
+    "note",  # from a subject's board: the values of its own module, or an event
+    "recall",  # of a subject, or with none of all: on
     "outage",  # the host was down from this entry's time to `until`
 ]
 

@@ -11,7 +11,7 @@ from host.behaviours.tables import Table, chain_table
 from host.cues.scene import Observer
 from host.recognition.classifier import Classifier
 from host.recognition.model import Model
-from host.recognition.stages import StageInputs
+from host.recognition.stages import STAGES, StageInputs
 from host.recording import Landmarks
 from host.ticks import Poses, Roster
 from host.training.behaviours import state_names
@@ -39,7 +39,7 @@ class Fitted:
             self.observer.enrol(roster.names[new], roster.squads[new], roster.is_object[new])
         scene = self.observer.observe(poses, pair_up=False)
         time, subject = scene.poses.time, scene.poses.subject
-        cues = StageInputs(scene, self.custom).cues("behaviour", (), self.learned)
+        cues = STAGES["behaviour"].cues(StageInputs(scene, self.custom, (), self.learned))
         inputs = self.stage.inputs.read(cues, self.trails, subject, scene.tick)
         scores = self.stage.scores(inputs.values)
         belief = np.exp(scores - scores.max(axis=1, keepdims=True)).T

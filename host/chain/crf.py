@@ -12,7 +12,7 @@ from host.chain import losses, passes, rank_one
 from host.chain.decoder import Decoded, Decoder
 from host.chain.fit import Progress, fit
 from host.chain.log_space import LogRun
-from host.chain.viterbi import RankOneViterbi, Viterbi, best_paths
+from host.chain.viterbi import Viterbi, best_paths
 from host.chain.window import FixedLag, Window
 from host.errors import InputError
 
@@ -23,7 +23,7 @@ _CELLS = 1 << 17  # at a time, since a window keeps a matrix for each row that i
 class Stream:
     """One sequence, decoded as its rows arrive. Keep it to one thread."""
 
-    def __init__(self, decoder: Decoder, shape: tuple[int, ...]) -> None:
+    def __init__(self, decoder: Decoder | Viterbi, shape: tuple[int, ...]) -> None:
         if decoder.ahead is not None and decoder.ahead < 0:
             raise InputError(f"cannot look {decoder.ahead} rows ahead")
         self._decoder, self._shape = decoder, shape
@@ -92,7 +92,8 @@ class Chain:
 
     def incremental_viterbi(self, cap: int | None = None) -> Stream:
         """The best path, as soon as it is certain, or else forced after `cap` more rows."""
-        return Stream(Viterbi(self.transition, self.start, cap), self.start.shape)
+        chain = self.transition, self.start
+        return Stream(Viterbi(*chain, cap, FixedLag(*chain, 0)), self.start.shape)
 
     def _gentle(self) -> tuple[Floats, Floats]:
         if self._steep:
@@ -133,7 +134,7 @@ class RankOneChain:
         return Stream(rank_one.RankOneWindow(self._size, half_width), self._shape)
 
     def incremental_viterbi(self, cap: int | None = None) -> Stream:
-        return Stream(RankOneViterbi(self._size, cap), self._shape)
+        return Stream(rank_one.viterbi(self._size, cap, 0), self._shape)
 
 
 @dataclass(frozen=True)

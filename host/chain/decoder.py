@@ -59,6 +59,12 @@ class Backlog:
         """The number of the oldest row."""
         return self.dropped + self.head
 
+    def due(self, now: int | None, ahead: int | None) -> int:
+        """How many rows have waited `ahead` ticks. With no `now`, all; with no `ahead`, none."""
+        if now is None:
+            return self.tail - self.head
+        return 0 if ahead is None else int(self["tick"].searchsorted(now - ahead, "right"))
+
     def append(self, tick: Ints, **values: NDArray[Any]) -> None:
         """Add rows. Columns that are not given are left for a kernel to fill."""
         if self.tail + len(tick) > len(self.columns["tick"]):
@@ -70,14 +76,16 @@ class Backlog:
     def _make_room(self, extra: int) -> None:
         held = self.tail - self.head
         for name, column in self.columns.items():
-            roomier = np.zeros((2 * held + extra, *column.shape[1:]), column.dtype)
+            roomier = column
+            if len(column) < 1.5 * held + extra:
+                roomier = np.zeros((2 * held + extra, *column.shape[1:]), column.dtype)
             roomier[:held] = self[name]
             self.columns[name] = roomier
         self.dropped, self.head, self.tail = self.first, 0, held
 
 
 class Decoder:
-    """Labels each row once `ahead` more ticks have passed; with None, at the end."""
+    """Gives each row's marginals once `ahead` more ticks have passed; with None, at the end."""
 
     state: tuple[str, ...] = ("filter", "rows")
 
@@ -95,23 +103,20 @@ class Decoder:
 
         Every row up to tick `now` must have been pushed.
         """
-        if now is None:
-            due = len(self.rows["tick"])
-        elif self.ahead is None:
-            due = 0
-        else:
-            due = int(self.rows["tick"].searchsorted(now - self.ahead, "right"))
-        self._settle(now, due)
-        return self._take(due)
+        due = self.rows.due(now, self.ahead)
+        self._settle(due)
+        probabilities = self.take(due)
+        return Decoded(probabilities.argmax(1), probabilities, np.zeros(due, np.bool_))
 
-    def _settle(self, now: int | None, due: int) -> None:
-        """Finish the oldest `due` rows, whose chains may have fallen silent."""
-        raise NotImplementedError
-
-    def _take(self, count: int) -> Decoded:
+    def take(self, count: int) -> Floats:
+        """The oldest rows, as they stand."""
         probabilities = self.rows["probabilities"][:count].copy()
         self.rows.head += count
-        return Decoded(probabilities.argmax(1), probabilities, np.zeros(count, np.bool_))
+        return probabilities
+
+    def _settle(self, due: int) -> None:
+        """Finish the oldest `due` rows, whose chains may have fallen silent."""
+        raise NotImplementedError
 
 
 class Hindsight(Decoder):
@@ -129,8 +134,8 @@ class Hindsight(Decoder):
             tick, chain=chain, fresh=fresh, probabilities=filtered, predicted=predicted
         )
 
-    def _settle(self, now: int | None, due: int) -> None:
-        if now is not None:
+    def _settle(self, due: int) -> None:
+        if due == 0:
             return
         chain, fresh, filtered = self.rows["chain"], self.rows["fresh"], self.rows["probabilities"]
         order = np.argsort(chain, kind="stable")

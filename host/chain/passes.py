@@ -77,9 +77,9 @@ def backward(chain: Ints, fresh: Flags, passed: Forward, transition: Floats, mas
     derivatives of a loss by each row's own logits, it makes those by the scores. Either way
     `passed.predicted` becomes mass over prediction, and 0 at fresh rows.
     """
-    owed = np.zeros((chain.max(initial=0) + 1, len(transition)))
+    beta = np.zeros((chain.max(initial=0) + 1, len(transition)))
     reverse = np.ascontiguousarray(transition.T)
-    _backward(chain, fresh, reverse, owed, *passed[:2], mass, width(len(transition)))
+    _backward(chain, fresh, reverse, beta, *passed[:2], mass, width(len(transition)))
 
 
 @kernel
@@ -138,18 +138,18 @@ def _backward(
     chain: Ints,
     fresh: Flags,
     reverse: Floats,
-    owed: Floats,
+    beta: Floats,
     filtered: Floats,
     predicted: Floats,
     mass: Floats,
     labels: Width,
 ) -> None:
     for t in range(len(chain) - 1, -1, -1):
-        held = load(mass, t, labels) + load(filtered, t, labels) * load(owed, chain[t], labels)
+        held = load(mass, t, labels) + load(filtered, t, labels) * load(beta, chain[t], labels)
         store(mass, t, held)
         inverse = filled(0.0 if fresh[t] else 1.0, labels) / load(predicted, t, labels)
         store(predicted, t, held * inverse)
         handed = load(reverse, 0, labels) * predicted[t, 0]
         for j in range(1, len(labels)):
             handed = handed + load(reverse, j, labels) * predicted[t, j]
-        store(owed, chain[t], handed)
+        store(beta, chain[t], handed)

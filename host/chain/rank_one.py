@@ -1,7 +1,7 @@
 """Chains whose factors are a diagonal plus rank one, so that a step costs O(labels).
 
 `scores[t, 0, j]` is the log score of label j whatever came before, and `scores[t, 1, j]` is added
-if j came before as well. The decoders have the interface of `bank`, and look across gaps.
+if j came before as well. The decoders have the interface of `decoder`.
 """
 
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from host.chain import passes
 from host.chain.decoder import Decoder
 from host.chain.losses import first_rows
 from host.chain.simd import Width, above, filled, larger, load, peak, store, total, width
+from host.chain.viterbi import Viterbi
 from host.compiled import kernel
 
 _BEFORE, _AFTER = range(2)  # how many rows away a row's neighbours in its chain are; 0 for none
@@ -77,7 +78,7 @@ class RankOneLag(Decoder):
         elif len(chain):
             rows.probabilities[-len(chain) :] = self.filter.forward(chain, fresh, factors)[0]
 
-    def _settle(self, now: int | None, due: int) -> None:
+    def _settle(self, due: int) -> None:
         if self.ahead:
             _look_ahead(self._waiting(), due, self.ahead, self.labels)
         elif self.ahead is None and due:
@@ -91,6 +92,11 @@ class RankOneWindow(RankOneLag):
     """p(y_t | x_t-W..t+W), as if that window were the whole chain."""
 
     centred = True
+
+
+def viterbi(size: int, cap: int | None, ahead: int | None) -> Viterbi:
+    """The best path, with marginals that look so far ahead."""
+    return Viterbi(np.zeros((size, size)), np.zeros(size), cap, RankOneLag(size, ahead))
 
 
 def log_partition(scores: Floats, offsets: Ints) -> tuple[float, Floats]:

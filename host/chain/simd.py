@@ -45,6 +45,10 @@ def above(values: Floats, floor: float) -> Floats:
     return np.where(values > floor, values, 0.0)
 
 
+def exceeds(one: Floats, other: Floats) -> Floats:
+    return np.where(one > other, 1.0, 0.0)
+
+
 def total(values: Floats) -> float:
     return float(values.sum())
 
@@ -168,6 +172,11 @@ def _above(builder: Any, one: Any, other: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", one, other), one, one.type(None))
 
 
+def _exceeds(builder: Any, one: Any, other: Any) -> Any:
+    return builder.uitofp(builder.fcmp_ordered(">", one, other), one.type)
+
+
+_lanewise(exceeds, _exceeds)
 _lanewise(operator.add, _instruction("fadd"))
 _lanewise(operator.sub, _instruction("fsub"))
 _lanewise(operator.mul, _instruction("fmul"))

@@ -1,32 +1,57 @@
-"""The best path: of whole sequences, or incrementally, as paths merge or a cap forces a label."""
+"""The best path: of whole sequences, or incrementally, as paths merge or a cap forces a label.
+
+Viterbi keeps one survivor for each label: the best path that ends in it. A row is open until all
+survivors give it the same label, or until the cap, when it takes the best survivor's. None is
+dropped then. A sticky chain charges for each change, so a challenger starts behind, and would
+never catch up if it were dropped for disagreeing.
+
+To see a survivor's label at the oldest open row, its root, takes all the back pointers between.
+They are composed in two halves that meet at a pivot row, as `window` does with its factors: each
+open row up to the pivot has a `suffix` from labels at the pivot to its own, and each slot has a
+`prefix` from survivors to labels at the pivot. So a row costs the same at any cap.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats, Ints, grown
-from host.chain.decoder import Decoded, Decoder, Filter
-from host.chain.rank_one import RankOneFilter
-from host.chain.simd import Width, larger, load, store, width
-from host.compiled import kernel
+from host.chain.decoder import Backlog, Decoded, Decoder
+from host.chain.simd import Width, exceeds, filled, larger, load, peak, store, width
+from host.compiled import lean_kernel
 
 _NEVER = 2**61  # ticks
-_BARRED = -1e12  # in place of -inf, so that forcing a label never leaves a chain with no path
+_BARRED = -1e12  # in place of -inf, so that a chain is never left with no path
+_OLDEST, _PIVOT, _NEWEST, _LAST = range(4)  # of a slot: three row numbers, and its last label
+_BEFORE, _AFTER = range(2)  # how many rows away a row's neighbours in its chain are
+Pointers = NDArray[np.int16]
 
 
 class _Rows(NamedTuple):
     tick: Ints
-    label: Ints  # -1 until it is committed
+    chain: Ints
+    label: Ints
     forced: Flags
-    origin: Ints  # for each label, the best label of the row before
-    before: Ints  # how many rows back that row is
+    origin: Pointers  # for each label, the best label of the row before
+    suffix: Pointers
+    links: Ints
 
 
 class _Slots(NamedTuple):
-    best: Floats  # the score of the best path to each label
-    root: Ints  # the label that each such path gives to the oldest open row
-    oldest: Ints  # the number of that row, or -1
-    newest: Ints
+    best: Floats  # the score of each survivor
+    standing: Floats  # and the score by which one is chosen at the cap
+    prefix: Pointers
+    marks: Ints  # _OLDEST is -1 while no row is open, and _LAST until a chain has a label
+
+
+class _Model(NamedTuple):
+    transition: Floats
+    start: Floats
+    steadiness: float
+    forbids: bool
+    scratch: Floats
+    labels: Width
 
 
 def best_paths(scores: Floats, offsets: Ints, transition: Floats, start: Floats) -> Ints:
@@ -36,70 +61,83 @@ def best_paths(scores: Floats, offsets: Ints, transition: Floats, start: Floats)
     return path
 
 
-class Viterbi(Decoder):
-    """The best path, with filtered probabilities as its confidence.
+class Viterbi:
+    """The best path, capped at `ahead` ticks. It is used like a `Decoder`, and holds one.
 
-    A row that is still open after `ahead` ticks takes the label of the best path, and paths that
-    disagree are dropped. With no cap, the labels are those of the whole chain's best path.
+    `marginals` gives the probabilities that come out with the labels. At the cap, a survivor that
+    would change the label must lead by the log score `steadiness`. Scores may also be those of
+    `rank_one`, with a transition of zeros.
     """
 
-    state = (*Decoder.state, "slots", "latest")
+    state = ("marginals", "rows", "slots")
 
-    def __init__(self, transition: Floats, start: Floats, ahead: int | None) -> None:
-        numbers, table = np.empty(0, np.int64), np.empty((0, len(start)), np.int64)
-        columns = _Rows(numbers, numbers, np.empty(0, np.bool_), table, numbers)._asdict()
-        del columns["tick"]
-        super().__init__(len(start), ahead, **columns)
-        self.filter: Filter | RankOneFilter = Filter(transition, start)
-        self.transition = np.ascontiguousarray(np.maximum(transition, _BARRED), np.float64)
-        self.start = np.ascontiguousarray(np.maximum(start, _BARRED), np.float64)
+    def __init__(
+        self,
+        transition: Floats,
+        start: Floats,
+        ahead: int | None,
+        marginals: Decoder,
+        steadiness: float = 0.0,
+    ) -> None:
+        size = len(start)
+        numbers, pointers = np.empty(0, np.int64), np.empty((0, size), np.int16)
+        flags, links = np.empty(0, np.bool_), np.empty((0, 2), np.int64)
+        rows = _Rows(numbers, numbers, numbers, flags, pointers, pointers, links)
+        self.ahead, self.marginals, self.rows = ahead, marginals, Backlog(**rows._asdict())
         self.cap = _NEVER if ahead is None else ahead
-        self.slots: list[Any] = list(_Slots(table.astype(np.float64), table, numbers, numbers))
-        self.latest = 0
+        scores, marks = np.empty((0, size)), np.empty((0, 4), np.int64)
+        self.slots: list[Any] = [scores, scores, pointers, marks]
+        transition, start = (np.fmax(logs, _BARRED, order="C") for logs in (transition, start))
+        forbids, scratch = bool((transition == _BARRED).any()), np.empty((2, size))
+        self.model = _Model(transition, start, float(steadiness), forbids, scratch, width(size))
 
     def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
-        self.rows.append(tick, probabilities=self.filter.step(chain, fresh, scores))
-        self.slots = [grown(column, chain.max(initial=-1) + 1, -1) for column in self.slots]
-        self.latest = int(tick[-1]) if len(tick) else self.latest
-        _extend(
-            np.ascontiguousarray(chain),
-            np.ascontiguousarray(fresh),
-            np.ascontiguousarray(scores, np.float64),
-            *self._state(),
-            self.transition,
-            self.start,
-            self.cap,
-        )
+        self.marginals.push(chain, tick, fresh, scores)  # first, since it refuses bad scores
+        self.extend(chain, tick, fresh, scores)
+
+    def extend(
+        self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats, beliefs: Floats | None = None
+    ) -> None:
+        """The path's own share of `push`.
+
+        With log `beliefs` about each row, it is they that choose among survivors at the cap. They
+        sum over all paths, so they turn sooner than a survivor, which is one path.
+        """
+        self.rows.append(tick, chain=chain)
+        count = int(chain.max(initial=-1)) + 1
+        self.slots = [grown(column, count, -1) for column in self.slots]
+        scores = np.ascontiguousarray(scores, np.float64)
+        _extend(np.ascontiguousarray(fresh), scores, beliefs, *self._state(), self.cap)
+
+    def pull(self, now: int | None) -> Decoded:
+        label, forced = self.commit(now)
+        return Decoded(label, self.marginals.pull(now).probabilities, forced)
+
+    def commit(self, now: int | None) -> tuple[Ints, Flags]:
+        """The path's own share of `pull`: labels, and which were forced."""
+        due = self.rows.due(now, self.ahead)
+        latest = int(self.rows["tick"].max(initial=0)) if now is None else now
+        _commit_due(*self._state(), due, latest - self.cap)
+        return self._take(due)
 
     def pull_merged(self) -> Decoded:
-        """The oldest rows, as far as they are committed, whether or not they are due."""
-        oldest = _Slots(*self.slots).oldest
+        """The oldest rows, as far as they have labels. Its `marginals` must have no lag."""
+        oldest = _Slots(*self.slots).marks[:, _OLDEST]
         end = self.rows.first + len(self.rows["tick"])
-        return self._take(int(oldest[oldest >= 0].min(initial=end)) - self.rows.first)
+        label, forced = self._take(int(oldest[oldest >= 0].min(initial=end)) - self.rows.first)
+        return Decoded(label, self.marginals.take(len(label)), forced)
 
-    def _settle(self, now: int | None, due: int) -> None:
-        _force_all(*self._state(), (self.latest if now is None else now) - self.cap, now is None)
-
-    def _take(self, count: int) -> Decoded:
-        taken = (self.rows[name][:count].copy() for name in ("label", "probabilities", "forced"))
-        decoded = Decoded(*taken)
+    def _take(self, count: int) -> tuple[Ints, Flags]:
+        taken = self.rows["label"][:count].copy(), self.rows["forced"][:count].copy()
         self.rows.head += count
-        return decoded
+        return taken
 
-    def _state(self) -> tuple[_Rows, int, _Slots]:
+    def _state(self) -> tuple[_Rows, int, _Slots, _Model]:
         rows = _Rows(*(self.rows[name] for name in _Rows._fields))
-        return rows, self.rows.first, _Slots(*self.slots)
+        return rows, self.rows.first, _Slots(*self.slots), self.model
 
 
-class RankOneViterbi(Viterbi):
-    """The same for the diagonal-plus-rank-one scores of `rank_one`."""
-
-    def __init__(self, size: int, ahead: int | None) -> None:
-        super().__init__(np.zeros((size, size)), np.zeros(size), ahead)
-        self.filter = RankOneFilter(size)
-
-
-@kernel
+@lean_kernel
 def _best_paths(
     scores: Floats,
     offsets: Ints,
@@ -126,67 +164,70 @@ def _best_paths(
             path[t] = after = label
 
 
-@kernel
+@lean_kernel
 def _extend(
-    chain: Ints,
     fresh: Flags,
     scores: Floats,
+    beliefs: Floats | None,
     rows: _Rows,
     first: int,
     slots: _Slots,
-    transition: Floats,
-    start: Floats,
+    model: _Model,
     cap: int,
 ) -> None:
-    size = len(start)
-    reached, root = np.empty(size), np.empty(size, np.int64)
-    for k in range(len(chain)):
-        slot, row = chain[k], len(rows.tick) - len(chain) + k
-        begins = fresh[k] or slots.newest[slot] < 0
-        _force(rows, first, slots, slot, rows.tick[row] - cap - 1, begins)
-        if scores.ndim == 3:
-            _reach_rank_one(slots.best[slot], scores[k], begins, reached, rows.origin[row])
+    """Take the last rows, which have just been appended. `first` is the number of row 0."""
+    labels, marks, scratch = model.labels, slots.marks, model.scratch
+    for k in range(len(fresh)):
+        row = len(rows.tick) - len(fresh) + k
+        slot, tick = rows.chain[row], rows.tick[row]
+        begins = fresh[k] or marks[slot, _NEWEST] < 0
+        while marks[slot, _OLDEST] >= 0:  # rows that must not see this one
+            late = rows.tick[marks[slot, _OLDEST] - first] < tick - cap
+            if not (late or begins):
+                break
+            _commit(rows, first, slots, model, slot, late)
+
+        if begins:
+            marks[slot, _LAST] = -1
+            store(scratch, 0, load(model.start, 0, labels))
+            store(scratch, 1, filled(0.0, labels))
+        elif scores.ndim == 3:
+            _reach_rank_one(slots.best[slot], scores[k, 1], scratch)
         else:
-            origin = rows.origin[row]
-            _reach(slots.best[slot], scores[k], begins, reached, origin, transition, start)
-        highest = -np.inf
-        for j in range(size):
-            root[j] = j if slots.oldest[slot] < 0 else slots.root[slot, rows.origin[row, j]]
-            highest = max(highest, reached[j])
-        for j in range(size):
-            slots.best[slot, j], slots.root[slot, j] = reached[j] - highest, root[j]
-        rows.before[row], rows.forced[row] = row + first - slots.newest[slot], False
-        slots.newest[slot] = row + first
-        if slots.oldest[slot] < 0:
-            slots.oldest[slot] = row + first
-        if _agree(slots.root, slots.best, slot):
-            _commit(rows, first, slots, slot)
-        _force(rows, first, slots, slot, rows.tick[row] - cap, False)
+            _reach(slots.best, slot, model)
+        reached = load(scratch, 0, labels) + load(scores, k * (scores.ndim - 1), labels)
+        store(slots.best, slot, reached - peak(reached))
+        if beliefs is None:
+            store(slots.standing, slot, reached - peak(reached))
+        else:
+            store(slots.standing, slot, load(beliefs, k, labels))
+        for j in range(len(labels)):
+            rows.origin[row, j] = np.int16(scratch[1, j])
+        _enqueue(rows, first, slots, model, slot, row)
+
+        while marks[slot, _OLDEST] >= 0:
+            late = rows.tick[marks[slot, _OLDEST] - first] <= tick - cap
+            if not (late or _merged(rows, marks[slot, _OLDEST] - first, slots, model, slot)):
+                break
+            _commit(rows, first, slots, model, slot, late)
 
 
-@kernel
-def _reach(
-    best: Floats,
-    scores: Floats,
-    begins: bool,
-    reached: Floats,
-    origin: Ints,
-    transition: Floats,
-    start: Floats,
-) -> None:
-    for j in range(len(best)):
-        source, score = 0, start[j] if begins else -np.inf
-        for i in range(0 if begins else len(best)):
-            if best[i] + transition[i, j] > score:
-                source, score = i, best[i] + transition[i, j]
-        origin[j], reached[j] = source, score + scores[j]
+@lean_kernel
+def _reach(best: Floats, slot: int, model: _Model) -> None:
+    """The best score with which each label is reached, and from which label, as `scratch`."""
+    labels = model.labels
+    reached, origin = load(model.transition, 0, labels) + best[slot, 0], filled(0.0, labels)
+    for i in range(1, len(labels)):
+        score = load(model.transition, i, labels) + best[slot, i]
+        origin = larger(exceeds(score, reached) * float(i), origin)
+        reached = larger(score, reached)
+    store(model.scratch, 0, reached)
+    store(model.scratch, 1, origin)
 
 
-@kernel
-def _reach_rank_one(
-    best: Floats, scores: Floats, begins: bool, reached: Floats, origin: Ints
-) -> None:
-    """A label is reached from itself, or else from the best of the others."""
+@lean_kernel
+def _reach_rank_one(best: Floats, gains: Floats, scratch: Floats) -> None:
+    """The same, where a label is reached from itself, or else from the best of the others."""
     leader = second = 0
     for i in range(1, len(best)):
         if best[i] > best[leader]:
@@ -194,69 +235,90 @@ def _reach_rank_one(
         elif second == leader or best[i] > best[second]:
             second = i
     for j in range(len(best)):
-        other, staying = second if j == leader else leader, best[j] + max(scores[1, j], _BARRED)
-        origin[j] = other if other != j and best[other] > staying else j
-        score = staying if origin[j] == j else best[other]
-        reached[j] = scores[0, j] + (0.0 if begins else score)
+        other, staying = second if j == leader else leader, best[j] + max(gains[j], _BARRED)
+        moves = other != j and best[other] > staying
+        scratch[0, j], scratch[1, j] = (best[other], other) if moves else (staying, j)
 
 
-@kernel
-def _force_all(rows: _Rows, first: int, slots: _Slots, due: int, ending: bool) -> None:
-    for slot in range(len(slots.best)):
-        _force(rows, first, slots, slot, due, ending)
-
-
-@kernel
-def _force(rows: _Rows, first: int, slots: _Slots, slot: int, due: int, ending: bool) -> None:
-    """Commit a slot's rows up to tick `due` by its best path, and if its chain ends, the rest."""
-    while slots.oldest[slot] >= 0:
-        oldest = slots.oldest[slot] - first
-        rows.forced[oldest] = late = rows.tick[oldest] <= due
-        if not (late or ending):
-            return
-        winner = 0
-        for j in range(slots.best.shape[1]):
-            if slots.best[slot, j] > slots.best[slot, winner]:
-                winner = j
-        for j in range(slots.best.shape[1]):
-            if slots.root[slot, j] != slots.root[slot, winner] if late else j != winner:
-                slots.best[slot, j] = -np.inf
-        _commit(rows, first, slots, slot)
-
-
-@kernel
-def _commit(rows: _Rows, first: int, slots: _Slots, slot: int) -> None:
-    """Trace the paths back to where they merge, and label the rows from there to the oldest."""
-    row, oldest = slots.newest[slot] - first, slots.oldest[slot] - first
-    root, size = slots.root, slots.root.shape[1]
-    survivor, after = 0, -1
+@lean_kernel
+def _enqueue(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int, row: int) -> None:
+    marks, size = slots.marks, len(model.labels)
+    newest, marks[slot, _NEWEST] = marks[slot, _NEWEST] - first, row + first
+    if marks[slot, _OLDEST] < 0:
+        marks[slot, _OLDEST] = row + first
+        _flip(rows, first, slots, model, slot)
+        return
+    rows.links[row, _BEFORE] = rows.links[newest, _AFTER] = row - newest
+    for j in range(size):  # this row's suffix is not in use yet, and serves as scratch
+        rows.suffix[row, j] = slots.prefix[slot, rows.origin[row, j]]
     for j in range(size):
-        root[slot, j] = j
-        if slots.best[slot, j] > -np.inf:
-            survivor = j
-    label = survivor
-    while not _agree(root, slots.best, slot):
-        label, merging = rows.origin[row, root[slot, survivor]], True
-        for j in range(size):
-            merging &= slots.best[slot, j] == -np.inf or rows.origin[row, root[slot, j]] == label
-        after, row = row + first, row - rows.before[row]
-        if merging:
-            break
-        for j in range(size):
-            root[slot, j] = rows.origin[after - first, root[slot, j]]
-    slots.oldest[slot] = after
-    while row >= oldest:
-        rows.label[row], label = label, rows.origin[row, label]
-        row -= rows.before[row]
+        slots.prefix[slot, j] = rows.suffix[row, j]
 
 
-@kernel
-def _agree(root: Ints, best: Floats, slot: int) -> bool:
-    """Whether all surviving paths have one root."""
-    common = -1
-    for j in range(root.shape[1]):
-        if best[slot, j] > -np.inf:
-            if common >= 0 and root[slot, j] != common:
-                return False
-            common = root[slot, j]
-    return True
+@lean_kernel
+def _flip(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int) -> None:
+    """Make the newest row the pivot, now that the oldest is past the last one."""
+    marks, size = slots.marks, len(model.labels)
+    marks[slot, _PIVOT] = marks[slot, _NEWEST]
+    row, oldest = marks[slot, _NEWEST] - first, marks[slot, _OLDEST] - first
+    for j in range(size):
+        slots.prefix[slot, j] = rows.suffix[row, j] = j
+    while row > oldest:
+        before = row - rows.links[row, _BEFORE]
+        for j in range(size):
+            rows.suffix[before, j] = rows.origin[row, rows.suffix[row, j]]
+        row = before
+    # A path that could not follow the last label is barred, so that none ever has to.
+    if model.forbids:
+        _bar(rows, oldest, slots, model, slot)
+
+
+@lean_kernel
+def _bar(rows: _Rows, oldest: int, slots: _Slots, model: _Model, slot: int) -> None:
+    last = slots.marks[slot, _LAST]
+    for j in range(len(model.labels) if last >= 0 else 0):
+        if model.transition[last, rows.suffix[oldest, slots.prefix[slot, j]]] <= _BARRED:
+            slots.best[slot, j] = slots.standing[slot, j] = min(slots.best[slot, j], _BARRED)
+
+
+@lean_kernel
+def _merged(rows: _Rows, oldest: int, slots: _Slots, model: _Model, slot: int) -> bool:
+    """Whether all survivors have one root."""
+    lowest, highest = len(model.labels), -1
+    for j in range(len(model.labels)):
+        if slots.best[slot, j] > _BARRED / 2:
+            root = rows.suffix[oldest, slots.prefix[slot, j]]
+            lowest, highest = min(lowest, root), max(highest, root)
+    return lowest == highest
+
+
+@lean_kernel
+def _commit(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int, late: bool) -> None:
+    """Give a slot's oldest open row the best survivor's root."""
+    marks = slots.marks
+    oldest, last = marks[slot, _OLDEST] - first, marks[slot, _LAST]
+    label, highest = 0, -np.inf
+    for j in range(len(model.labels)):
+        root = rows.suffix[oldest, slots.prefix[slot, j]]
+        score = slots.standing[slot, j] + (model.steadiness if root == last else 0.0)
+        if score > highest:
+            label, highest = root, score
+    rows.label[oldest] = marks[slot, _LAST] = label
+    rows.forced[oldest] = late and not _merged(rows, oldest, slots, model, slot)
+
+    if marks[slot, _OLDEST] == marks[slot, _NEWEST]:
+        marks[slot, _OLDEST] = -1
+        return
+    marks[slot, _OLDEST] += rows.links[oldest, _AFTER]
+    if marks[slot, _OLDEST] > marks[slot, _PIVOT]:
+        _flip(rows, first, slots, model, slot)
+    elif model.forbids:
+        _bar(rows, marks[slot, _OLDEST] - first, slots, model, slot)
+
+
+@lean_kernel
+def _commit_due(rows: _Rows, first: int, slots: _Slots, model: _Model, due: int, cap: int) -> None:
+    """Commit those of the oldest `due` rows that are open. Up to the tick `cap`, they are late."""
+    for row in range(due):
+        if slots.marks[rows.chain[row], _OLDEST] == row + first:
+            _commit(rows, first, slots, model, rows.chain[row], rows.tick[row] <= cap)

@@ -25,6 +25,13 @@ class Sensing:
     top_speed: int  # units a second
     patience: int  # the least time that a subject stays present after a fix
 
+    def __post_init__(self) -> None:
+        times = self.tick, self.span, self.window, self.gap, self.patience
+        if not (
+            0 < self.unit < 1e6 and self.tick >= 10 and all(0 < time < 2**40 for time in times)
+        ):
+            raise ValueError("its unit and its times must be positive")
+
     @classmethod
     def learn(cls, recordings: Sequence[Recording]) -> "Sensing":
         """Settings that suit the rates and speeds in some recordings."""
@@ -38,7 +45,7 @@ class Sensing:
         # Tracks that mostly stand still say little of how fast their subjects can go.
         top_speed = max(4 * float(np.quantile(speeds, 0.995)), 10.0)
         on_earth = any(one.origin for one in recordings)
-        units = (0.01, 0.1, 1.0)[on_earth:]
+        units = (0.1, 1.0) if on_earth else (0.01, 0.1, 1.0)
         unit = next((u for u in units if top_speed / u <= cues.MAX_SPEED), units[-1])
         return cls(
             unit=unit,

@@ -6,19 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Singles
-from host.chain.decoder import Backlog, Decoder, Filter, Hindsight
-from host.chain.viterbi import Viterbi
-from host.chain.window import FixedLag, Window
-from host.cues.past import Past
+from host.chain.decoder import Backlog
 from host.cues.scales import scaled
 from host.cues.scene import Cues, Scene
 from host.cues.trails import Trailed, TrailingMeans
 from host.errors import InputError
+from host.recognition.decoding import Chains, Decoding
 from host.recognition.forest import Forest
 from host.recognition.network import Network
 from host.recognition.options import Options
-from host.recognition.smoothing import Smoothing
-from host.recognition.steadying import Hysteresis
 from host.recognition.teams import link, team_confidence
 
 _NO_ROWS = np.empty(0, np.int64)
@@ -33,6 +29,14 @@ class Labels(NamedTuple):
     forced: Flags
 
 
+class Step(NamedTuple):
+    """What a stage makes of a scene at once."""
+
+    labels: Labels
+    beliefs: Floats  # of each of its rows or pairs, for later stages
+    scores: Floats  # the same before the filter, for watchers
+
+
 @dataclass(frozen=True)
 class Inputs:
     """Which cues a stage reads, how it scales them, and the horizons of their means in ticks."""
@@ -40,6 +44,19 @@ class Inputs:
     cues: tuple[str, ...]
     knots: Singles
     horizons: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        if (
+            self.knots.ndim != 2
+            or len(self.knots) != len(self.cues)
+            or min(self.horizons, default=1) < 1
+        ):
+            raise ValueError("a stage's scales do not fit its cues")
+
+    @property
+    def width(self) -> int:
+        """Of the rows that `read` gives."""
+        return len(self.cues) * (1 + len(self.horizons)) + 1
 
     def trails(self) -> TrailingMeans:
         return TrailingMeans(len(self.cues), self.horizons)
@@ -56,12 +73,12 @@ class Classifier:
 
     inputs: Inputs
     scorers: tuple[Scorer, ...]
-    transition: Floats
-    start: Floats
-    smoothing: Smoothing
-    preference: Floats  # of each label: its probability is weighed by this in choosing
-    steadiness: float  # how many times likelier a label must be to replace the last
+    chains: Chains
     importance: Floats  # of each cue: how much the loss rises when it is shuffled
+
+    def __post_init__(self) -> None:
+        for scorer in self.scorers:
+            scorer.check(self.inputs.width, len(self.chains.start))
 
     def scores(self, inputs: Singles) -> Floats:
         total: Floats = np.sum([one.scores(inputs) for one in self.scorers], 0, np.float64)
@@ -81,105 +98,62 @@ class PairClassifier(Classifier):
         return TeamRun(self, options, tick)
 
 
-class _AsTheyAre(Decoder):
-    """With no lag, the live probabilities are final."""
-
-    state = ("rows",)
-
-    def push(self, chain: Ints, tick: Ints, fresh: Flags, scores: Floats) -> None:
-        self.rows.append(tick, probabilities=scores)
-
-    def _settle(self, now: int | None, due: int) -> None:
-        pass
-
-
 class LabelRun:
     """The running state of a classifier over one stream."""
 
-    state: tuple[str, ...] = ("trails", "filter", "latest", "decoder", "chains", "steadier")
+    state: tuple[str, ...] = ("trails", "decoding")
 
     def __init__(self, classifier: Classifier, options: Options, tick: int) -> None:
         self.classifier = classifier
         self.trails = classifier.inputs.trails()
-        self.filter = Filter(classifier.transition, classifier.start)
-        self.latest: dict[str, Singles] = {}
-        self.chains = Backlog(tick=_NO_ROWS, slot=_NO_ROWS, fresh=np.empty(0, np.bool_))
-        self.steadier = Hysteresis(classifier.steadiness)
-        ahead = options.ahead(tick)
-        self.by_path = options.decoder == "viterbi"
-        # A centred window forgets the past, so it needs whole scores and not just what is new.
-        self.smooths = ahead != 0 and (self.by_path or options.window is None)
-        live = classifier.transition, classifier.start
-        chain = classifier.smoothing.chain if self.smooths else live
-        self.decoder: Decoder
-        if self.by_path:
-            self.decoder = Viterbi(*chain, ahead)
-        elif ahead is None:
-            self.decoder = Hindsight(*chain)
-        elif options.window is not None:
-            self.decoder = Window(*chain, ahead)
-        else:
-            self.decoder = FixedLag(*chain, ahead) if ahead else _AsTheyAre(len(live[1]), 0)
+        self.decoding = Decoding(classifier.chains, options, tick)
 
-    def step(self, cues: Cues, scene: Scene) -> Floats:
-        """Take a scene, and give at once the live probabilities that later stages may use."""
-        return self._push(cues, scene.poses.subject, scene.tick)
+    def step(self, cues: Cues, scene: Scene) -> Step:
+        label, beliefs, scores = self._push(cues, scene.poses.subject, scene.tick)
+        confidence = beliefs[np.arange(len(label)), label]
+        return Step(Labels(label, confidence, np.zeros(len(label), np.bool_)), beliefs, scores)
 
-    def pull(self, now: int | None, rows: int) -> Labels:
-        """Decide the next `rows` rows, which are those due at tick `now`, or at the end."""
-        label, probabilities, forced = self._decode(now)
-        return Labels(label, probabilities[np.arange(rows), label], forced)
+    def settle(self, now: int | None, rows: int) -> Labels:
+        """The next `rows` rows, which are those due at tick `now`, or at the end."""
+        decoded = self.decoding.pull(now)
+        confidence = decoded.probabilities[np.arange(rows), decoded.label]
+        return Labels(decoded.label, confidence, decoded.forced)
 
-    def _push(self, cues: Cues, slots: Ints, ticks: Ints) -> Floats:
+    def _push(self, cues: Cues, slots: Ints, ticks: Ints) -> tuple[Ints, Floats, Floats]:
         inputs, fresh = self.classifier.inputs.read(cues, self.trails, slots, ticks)
         scores = self.classifier.scores(inputs)
-        live = self.filter.step(slots, fresh, scores)
-        if self.smooths:
-            past, columns = Past(self.latest, slots, ticks), live.T.astype(np.float32)
-            before = np.transpose([past.before(str(n), row) for n, row in enumerate(columns)])
-            scores = self.classifier.smoothing.scores(live, before.astype(np.float64), fresh)
-        self.decoder.push(slots, ticks, fresh, live if type(self.decoder) is _AsTheyAre else scores)
-        self.chains.append(ticks, slot=slots, fresh=fresh)
-        return live
-
-    def _decode(self, now: int | None) -> tuple[Ints, Floats, Flags]:
-        decoded = self.decoder.pull(now)
-        slots, fresh = self.chains["slot"][: len(decoded)], self.chains["fresh"][: len(decoded)]
-        self.chains.head += len(decoded)
-        label, weights = decoded.label, decoded.probabilities * self.classifier.preference
-        if not self.by_path:
-            label = self.steadier.choose(slots, fresh, weights)
-        return label, decoded.probabilities, decoded.forced
+        return *self.decoding.push(slots, ticks, fresh, scores), scores
 
 
 class TeamRun(LabelRun):
     state = (*LabelRun.state, "pairs", "pushed", "pulled")
+    classifier: PairClassifier
 
     def __init__(self, classifier: PairClassifier, options: Options, tick: int) -> None:
         super().__init__(classifier, options, tick)
-        self.threshold = classifier.threshold
-        self.pairs = Backlog(tick=_NO_ROWS, a=_NO_ROWS, b=_NO_ROWS)
+        self.pairs = Backlog(tick=_NO_ROWS, a=_NO_ROWS, b=_NO_ROWS)  # that wait to be settled
         self.pushed = self.pulled = 0  # rows of scenes
 
-    def step(self, cues: Cues, scene: Scene) -> Floats:
-        pairs, ticks = scene.pairs, scene.tick[scene.pairs.a]
-        self.pairs.append(ticks, a=pairs.a + self.pushed, b=pairs.b + self.pushed)
-        self.pushed += len(scene)
-        return self._push(cues, pairs.slot, ticks)
+    def step(self, cues: Cues, scene: Scene) -> Step:
+        a, b, ticks = scene.pairs.a, scene.pairs.b, scene.tick[scene.pairs.a]
+        if self.decoding.settling:
+            self.pairs.append(ticks, a=a + self.pushed, b=b + self.pushed)
+            self.pushed += len(scene)
+        label, beliefs, scores = self._push(cues, scene.pairs.slot, ticks)
+        return Step(self._group(len(scene), a, b, label, beliefs[:, 1]), beliefs, scores)
 
-    def pull(self, now: int | None, rows: int) -> Labels:
-        label, probabilities, forced_pairs = self._decode(now)
-        a, b = (self.pairs[end][: len(label)] - self.pulled for end in "ab")
-        self.pairs.head += len(label)
+    def settle(self, now: int | None, rows: int) -> Labels:
+        decoded = self.decoding.pull(now)
+        a, b = (self.pairs[end][: len(decoded)] - self.pulled for end in "ab")
+        self.pairs.head += len(decoded)
         self.pulled += rows
-        together = probabilities[:, 1]
-        if self.by_path:
-            team = link(rows, a, b, label.astype(np.float64), 0.5)
-        else:
-            # Odds lean towards each pair's steady label, so that teams are as steady as pairs.
-            lean = np.where(label, self.steadier.factor, 1 / self.steadier.factor)
-            leaning = together * lean / (together * lean + 1 - together)
-            team = link(rows, a, b, leaning, self.threshold)
-        forced = np.zeros(rows, np.bool_)
-        forced[a[forced_pairs]] = forced[b[forced_pairs]] = True
-        return Labels(team, team_confidence(team, a, b, together), forced)
+        labels = self._group(rows, a, b, decoded.label, decoded.probabilities[:, 1])
+        labels.forced[a[decoded.forced]] = labels.forced[b[decoded.forced]] = True
+        return labels
+
+    def _group(self, rows: int, a: Ints, b: Ints, label: Ints, together: Floats) -> Labels:
+        # Odds lean towards each pair's own label, so that teams are as steady as pairs.
+        steadiness = self.classifier.chains.steadiness
+        leaning = together * np.where(label, steadiness, 1 / steadiness)
+        team = link(rows, a, b, leaning / (leaning + 1 - together), self.classifier.threshold)
+        return Labels(team, team_confidence(team, a, b, together), np.zeros(rows, np.bool_))

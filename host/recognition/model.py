@@ -5,6 +5,7 @@ import json
 import os
 import zlib
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,36 +14,53 @@ import numpy as np
 from host.cues.sensing import Sensing
 from host.errors import InputError
 from host.formats.output import replacing
+from host.recognition import migrations
 from host.recognition.classifier import Classifier, Inputs, PairClassifier
+from host.recognition.decoding import Chains
 from host.recognition.forest import Forest
 from host.recognition.network import Network
-from host.recognition.smoothing import Smoothing
-from host.recognition.stages import CustomCues
+from host.recognition.stages import STAGES, CustomCues
 from host.recognition.teammates import Teammates
 from host.recording import LABEL_COLUMNS
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = ("walkers", "field")
 LARGEST_FILE = 64 << 20
-Stage = Classifier | Teammates
+Fitted = Classifier | Teammates
 
 
 @dataclass(frozen=True)
 class Model:
     sensing: Sensing
-    stages: dict[str, Stage]
+    stages: dict[str, Fitted]  # by their names in `STAGES`, and in that order
     names: dict[str, tuple[str, ...]]  # the labels of each column but `team`
     usual: dict[str, int]  # and the commonest of them
     roles: tuple[str, ...] = ()  # of the landmarks that it needs
     objects: tuple[str, ...] = ()
     spacing: float = 1.0  # metres from a teammate to the nearest, typically
     behaviours: dict[str, Any] | None = None  # fitted behaviour HMMs
+    lag: float = 0.0  # seconds after which a site settles a label
     about: str = ""
     custom: CustomCues = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for name, stage in self.stages.items():
+            column = STAGES[name].column
+            size = 2 if STAGES[name].of_pairs else len(self.names[column])
+            if isinstance(stage, Classifier) and len(stage.chains.start) != size:
+                raise ValueError(f"its stage '{name}' does not have {size} labels")
+            if not 0 <= self.usual.get(column, 0) < size:
+                raise ValueError(f"its usual {column} is not one of its labels")
+
+    @cached_property
+    def deciders(self) -> dict[str, str]:
+        """For each label column that it knows, the stage that has the last word."""
+        last = {STAGES[name].column: name for name in self.stages}
+        return {column: last[column] for column in LABEL_COLUMNS if column in last}
+
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(column for column in LABEL_COLUMNS if column in self.stages)
+        return tuple(self.deciders)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned JSON. Of custom cues only the names are kept."""
@@ -62,28 +80,37 @@ def load(source: str | os.PathLike[str], cues: CustomCues | None = None) -> Mode
     if source in SHIPPED and not path.is_file():
         path = Path(__file__).parents[1] / "models" / f"{source}.json"
     if not path.is_file():
-        raise InputError(f"{source}: no such model file; the shipped ones are walkers and field")
+        raise InputError(f"{source}: no such model file; the shipped ones are {', '.join(SHIPPED)}")
     if path.stat().st_size > LARGEST_FILE:
         raise InputError(f"{source} is not a teamcue model: it is over {LARGEST_FILE >> 20} MiB")
     try:
-        document = json.loads(path.read_bytes())
-        version = document["format"]
-        if version == FORMAT and document["checksum"] == _checksum(document["model"]):
-            model: Model = _built(document["model"])
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        model = _parse(json.loads(path.read_bytes()))
+    except InputError as error:
+        raise InputError(f"{source} {error}") from error
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise InputError(f"{source} is damaged, or not a teamcue model: {error}") from error
-    if version != FORMAT:
-        raise InputError(f"{source} has format {version}, and this teamcue reads format {FORMAT}")
-    if document["checksum"] != _checksum(document["model"]):
-        raise InputError(f"{source} is damaged: its content does not match its checksum")
     cues = cues or {}
     if missing := [name for name in model.custom if name not in cues]:
         raise InputError(f"{source} needs the custom cues {missing}: use host.load(path, cues=...)")
     return replace(model, custom={name: cues[name] for name in model.custom})
 
 
-_PARTS = Sensing, Classifier, PairClassifier, Teammates, Inputs, Network, Forest, Smoothing
+_PARTS = Sensing, Classifier, PairClassifier, Teammates, Inputs, Network, Forest, Chains
 _KINDS = {kind.__name__: kind for kind in (Model, *_PARTS)}
+
+
+def _parse(document: Any) -> Model:
+    version, content = document["format"], document["model"]
+    if version not in range(1, FORMAT + 1):
+        raise InputError(f"has format {version}, and this teamcue reads up to format {FORMAT}")
+    if document["checksum"] != _checksum(content):
+        raise InputError("is damaged: its content does not match its checksum")
+    for earlier in range(version, FORMAT):
+        migrations.STEPS[earlier](content)
+    model = _built(content)
+    if not isinstance(model, Model):
+        raise ValueError("it holds only a part of one")
+    return model
 
 
 def _checksum(content: object) -> int:
@@ -112,6 +139,9 @@ def _built(value: Any) -> Any:
     ((kind, content),) = value.items()
     if kind == "array":
         dtype, shape, data = content
-        return np.frombuffer(bytearray(base64.b64decode(data)), dtype).reshape(shape)
+        array = np.frombuffer(bytearray(base64.b64decode(data)), dtype).reshape(shape)
+        if not np.isfinite(array).all():
+            raise ValueError("it holds a number that is not finite")
+        return array
     parts = {key: _built(part) for key, part in content.items()}
     return parts if kind == "map" else _KINDS[kind](**parts)

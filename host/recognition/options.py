@@ -35,6 +35,11 @@ class Options:
         if self.window is not None and self.lag == math.inf:
             raise InputError("hindsight uses the whole recording, so it takes no window")
 
+    @property
+    def settles(self) -> bool:
+        """Whether the labels that are kept can differ from the live ones."""
+        return bool(self.lag or self.window is not None or self.decoder == "viterbi")
+
     def ahead(self, tick: int) -> int | None:
         """How many ticks of future a label waits for. None is all of them."""
         lag = self.lag if self.window is None else self.window

@@ -1,11 +1,12 @@
-"""The fixed order of recognition, and which cues each stage is given.
+"""The stages of recognition, in their order, and which cues each is given.
 
-A first guess at the activity helps to find teams that spread out, and the teams then sharpen the
-activity; where they do not, the guess is the activity. A stage sees only the live output of
-earlier stages, in training too.
+A subject's own activity helps to find teams that spread out, and the teams then sharpen the
+activity. A stage sees only the live output of earlier stages, in training too.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,43 +20,69 @@ from host.cues.subjects import subject_cues
 from host.errors import InputError
 
 CustomCues = Mapping[str, Callable[[Scene], ArrayLike]]
-COLUMN_OF = {"guess": "activity", "team": "team", "activity": "activity", "behaviour": "behaviour"}
-
-
-def stages_for(columns: Sequence[str]) -> list[str]:
-    stages = [stage for stage in COLUMN_OF if stage in columns]
-    return ["guess", *stages] if "team" in columns and "activity" in columns else stages
 
 
 class StageInputs:
     """What is known of one scene: its cues, and the beliefs of the stages so far."""
 
-    def __init__(self, scene: Scene, custom: CustomCues, stretch: float = 1.0) -> None:
-        self.scene, self.stretch = scene, stretch
+    def __init__(
+        self,
+        scene: Scene,
+        custom: CustomCues,
+        activities: Sequence[str] = (),
+        behaviours: Mapping[str, Any] | None = None,
+        stretch: float = 1.0,
+    ) -> None:
+        self.scene, self.activities, self.behaviours = scene, activities, behaviours
+        self.stretch = stretch  # of the gaps between subjects, to suit the model's spacing
         self.custom = {name: _checked(name, cue(scene), len(scene)) for name, cue in custom.items()}
-        self.own = subject_cues(scene) | self.custom
-        self.beliefs: dict[str, Floats] = {}
+        self.beliefs: dict[str, Floats] = {}  # by stage
 
-    def cues(
-        self, stage: str, activities: Sequence[str], behaviours: Mapping[str, Any] | None
-    ) -> Cues:
-        """Ask once for each stage, in order. `behaviours` is what a model has learned of those."""
-        if stage == "behaviour" and behaviours:
-            return self.own | behaviour_cues(self.scene, behaviours["habits"])
-        guess: Cues = {}
-        if (first := self.beliefs.get("guess", self.beliefs.get("activity"))) is not None:
-            chances = np.ascontiguousarray(first.T, np.float32)
-            guess = {f"seems to {name}": row for name, row in zip(activities, chances, strict=True)}
-        if stage == "team":
-            cues = pair_cues(self.scene, guess | self.custom, self.stretch)
-            if guess:
-                a, b = self.scene.pairs.a, self.scene.pairs.b
-                cues["same activity"] = np.sum([row[a] * row[b] for row in guess.values()], axis=0)
-            return cues
-        if stage == "activity" and guess:
-            together = self.beliefs["team"][:, 1].astype(np.float32)
-            return self.own | guess | company_cues(self.scene, together, guess, self.stretch)
-        return self.own
+    @cached_property
+    def own(self) -> Cues:
+        return subject_cues(self.scene) | self.custom
+
+    @property
+    def apparent_activity(self) -> Cues:
+        """The first stage's probabilities, as cues."""
+        if "activity" not in self.beliefs:
+            return {}
+        rows = np.ascontiguousarray(self.beliefs["activity"].T, np.float32)
+        return {f"seems to {name}": row for name, row in zip(self.activities, rows, strict=True)}
+
+
+@dataclass(frozen=True)
+class Stage:
+    column: str  # the label that it gives, unless a later stage gives it too
+    cues: Callable[[StageInputs], Cues]  # to be called once for each scene
+    of_pairs: bool = False  # its rows are the scene's pairs, and not its subjects
+    needs: tuple[str, ...] = ()  # other columns that must have labels
+
+
+def _team_cues(inputs: StageInputs) -> Cues:
+    activity, pairs = inputs.apparent_activity, inputs.scene.pairs
+    cues = pair_cues(inputs.scene, activity | inputs.custom, inputs.stretch)
+    if activity:
+        cues["same activity"] = np.sum([p[pairs.a] * p[pairs.b] for p in activity.values()], axis=0)
+    return cues
+
+
+def _activity_in_team_cues(inputs: StageInputs) -> Cues:
+    activity, together = inputs.apparent_activity, inputs.beliefs["team"][:, 1].astype(np.float32)
+    return inputs.own | activity | company_cues(inputs.scene, together, activity, inputs.stretch)
+
+
+def _behaviour_cues(inputs: StageInputs) -> Cues:
+    learned = inputs.behaviours
+    return inputs.own | (behaviour_cues(inputs.scene, learned["habits"]) if learned else {})
+
+
+STAGES = {
+    "activity": Stage("activity", lambda inputs: inputs.own),
+    "team": Stage("team", _team_cues, of_pairs=True),
+    "activity in team": Stage("activity", _activity_in_team_cues, needs=("team",)),
+    "behaviour": Stage("behaviour", _behaviour_cues),
+}
 
 
 def _checked(name: str, values: ArrayLike, rows: int) -> Singles:

@@ -4,32 +4,24 @@ A subject's labels are "alone" and its seats. A neighbour keeps one seat for as 
 the nearest, so the chain's state goes with names. All subjects and seats share one set of weights.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from host.arrays import Flags, Floats, Ints, Singles, Table, grown, run_starts
+from host.arrays import Flags, Floats, Ints, Singles, Table, grown
 from host.chain import rank_one
 from host.chain.decoder import Backlog, Decoder
-from host.chain.fit import curvature_of, minimise
-from host.chain.viterbi import RankOneViterbi
+from host.chain.viterbi import Viterbi
 from host.compiled import kernel
 from host.cues.neighbours import NEIGHBOURS
 from host.cues.scene import Cues, Scene
 from host.cues.trails import MEMORY
-from host.recognition.classifier import Inputs, Labels
+from host.recognition.classifier import Inputs, Labels, Step
 from host.recognition.network import Network
 from host.recognition.options import Options
 from host.recognition.teams import link
-from host.training.fit_stage import Dataset
 
-_LABELS = 1 + NEIGHBOURS
-_MOST_ROWS = 30_000  # to learn from
-_PIECE = 256
-# Large gains for staying make windows and capped paths cling to their first, poorly informed row.
-_L2 = np.array([10.0, 3000.0])
-_ITERATIONS = 100
+LABELS = 1 + NEIGHBOURS
 
 
 @dataclass(frozen=True)
@@ -39,6 +31,9 @@ class Teammates:
     inputs: Inputs
     network: Network
     alone: Floats  # the same two for pointing at nobody
+
+    def __post_init__(self) -> None:
+        self.network.check(self.inputs.width, 2)
 
     def run(self, options: Options, tick: int) -> "TeammateRun":
         return TeammateRun(self, options, tick)
@@ -66,7 +61,7 @@ class Seating:
     state = ("holders", "seen")
 
     def __init__(self) -> None:
-        self.holders: Ints = np.empty((0, _LABELS), np.int64)
+        self.holders: Ints = np.empty((0, LABELS), np.int64)
         self.seen: Ints = np.empty(0, np.int64)
 
     def step(self, scene: Scene) -> Seats:
@@ -77,7 +72,7 @@ class Seating:
         pairs, mates = np.full((2, len(scene), NEIGHBOURS + 1), -1)
         pairs[a, rank_a] = pairs[b, rank_b] = np.arange(len(a))
         mates[a, rank_a], mates[b, rank_b] = b, a
-        shape = len(scene), _LABELS
+        shape = len(scene), LABELS
         flags = np.zeros(shape, np.bool_), np.empty(len(scene), np.bool_)
         seats = Seats(np.full(shape, -1), np.zeros(shape, np.int64), *flags)
         _seat(subject, scene.tick, pairs, mates, self.holders, self.seen, *vars(seats).values())
@@ -91,107 +86,66 @@ class TeammateRun:
 
     def __init__(self, model: Teammates, options: Options, tick: int) -> None:
         self.model, self.trails, self.seating = model, model.inputs.trails(), Seating()
-        self.filter = rank_one.RankOneFilter(_LABELS)
-        self.mates = Backlog(tick=np.empty(0, np.int64), mate=np.empty((0, _LABELS), np.int64))
-        self.by_path = options.decoder == "viterbi"
-        marginal = rank_one.RankOneLag if options.window is None else rank_one.RankOneWindow
-        kind: Callable[[int, int | None], Decoder] = RankOneViterbi if self.by_path else marginal
-        self.decoder = kind(_LABELS, options.ahead(tick))
+        self.filter = rank_one.RankOneFilter(LABELS)
+        self.mates = Backlog(tick=np.empty(0, np.int64), mate=np.empty((0, LABELS), np.int64))
+        self.by_path, ahead = options.decoder == "viterbi", options.ahead(tick)
+        self.decoder: Decoder | Viterbi | None = None
+        if self.by_path:
+            self.decoder = rank_one.viterbi(LABELS, ahead, ahead)
+        elif options.window is not None:
+            self.decoder = rank_one.RankOneWindow(LABELS, ahead)
+        elif options.settles:
+            self.decoder = rank_one.RankOneLag(LABELS, ahead)
 
-    def step(self, cues: Cues, scene: Scene) -> Floats:
-        """Take a scene, and say at once of each pair whether it is apart or in one team."""
+    def step(self, cues: Cues, scene: Scene) -> Step:
         ticks = scene.tick[scene.pairs.a]
         values = self.model.inputs.read(cues, self.trails, scene.pairs.slot, ticks).values
         seats = self.seating.step(scene)
         scores = seats.scores(self.model.network.scores(values), self.model.alone)
-        self.decoder.push(scene.poses.subject, scene.tick, seats.fresh, scores)
-        self.mates.append(scene.tick, mate=seats.mate)
-        return _live_beliefs(self.filter, scene, seats, scores)
+        if self.decoder:
+            self.decoder.push(scene.poses.subject, scene.tick, seats.fresh, scores)
+            self.mates.append(scene.tick, mate=seats.mate)
+        return live_step(self.filter, scene, seats, scores)
 
-    def pull(self, now: int | None, rows: int) -> Labels:
+    def settle(self, now: int | None, rows: int) -> Labels:
+        assert self.decoder
         decoded, mate = self.decoder.pull(now), self.mates["mate"][:rows]
         self.mates.head += rows
-        chances = decoded.probabilities
-        team = merge(decoded.label if self.by_path else _choose(chances), chances, mate)
-        inside = team[mate + np.arange(rows)[:, None]] == team[:, None]
-        inside[:, 0] = np.bincount(team)[team] == 1
-        return Labels(team, np.minimum((chances * inside).sum(1), 1), decoded.forced)
+        label = decoded.label if self.by_path else _choose(decoded.probabilities)
+        return _teams(label, decoded.probabilities, mate)._replace(forced=decoded.forced)
 
 
-def merge(label: Ints, chances: Floats, mate: Ints) -> Ints:
+def _teams(label: Ints, probabilities: Floats, mate: Ints) -> Labels:
+    team = merge(label, probabilities, mate)
+    inside = team[mate + np.arange(len(team))[:, None]] == team[:, None]
+    inside[:, 0] = np.bincount(team)[team] == 1
+    return Labels(
+        team, np.minimum((probabilities * inside).sum(1), 1), np.zeros(len(team), np.bool_)
+    )
+
+
+def merge(label: Ints, probabilities: Floats, mate: Ints) -> Ints:
     """Teams from pointers: pairs with a common subject merge, from the likeliest down.
 
     The order tells only where a subject is surer of being alone than another is of joining it.
     """
     own = np.arange(len(label))
-    other, alone = own + mate[own, label], chances[:, 0]
+    other, alone = own + mate[own, label], probabilities[:, 0]
     joins = (label > 0) & ((label[other] > 0) | (1 - alone > alone[other]))
     return link(len(own), own[joins], other[joins], np.ones(joins.sum()), 0.5)
 
 
-def fit_teammates(
-    lesson: Dataset, scenes: Sequence[Scene], advance: Callable[[float], None]
-) -> tuple[Teammates, Floats]:
-    """The model, and its live beliefs about the lesson's pairs. Any true teammate is right."""
-    seatings = [Seating().step(scene) for scene in scenes]
-    firsts = np.cumsum([0, *(len(scene.pairs.a) for scene in scenes)])
-    seats = Seats.join(seatings)
-    shift = np.repeat(firsts[:-1], [len(scene) for scene in scenes])[:, None]
-    seats = replace(seats, pair=np.where(seats.pair < 0, -1, seats.pair + shift))
-    subjects = np.concatenate([scene.poses.subject for scene in scenes])
-    table = _fit(lesson, *_sample(seats, subjects, lesson.labels), advance)
-    network = Network((table[:-1].astype(np.float32),), (np.zeros(2, np.float32),))
-    parts = np.split(network.scores(lesson.values), firsts[1:-1])
-    beliefs = [
-        _live_beliefs(rank_one.RankOneFilter(_LABELS), scene, own, own.scores(part, table[-1]))
-        for scene, own, part in zip(scenes, seatings, parts, strict=True)
-    ]
-    return Teammates(lesson.inputs, network, table[-1]), np.concatenate(beliefs)
-
-
-def _sample(seats: Seats, subjects: Ints, together: Ints) -> tuple[Seats, Ints]:
-    """Pieces of the subjects' chains that have labels, end to end, and their offsets."""
-    order = np.argsort(subjects, kind="stable")
-    piece = np.cumsum(seats.fresh[order] | (np.arange(len(order)) % _PIECE == 0)) - 1
-    taught = (np.append(together, -1)[seats.pair[order]] >= 0).any(1)
-    shuffled = np.random.default_rng(0).permutation(np.unique(piece[taught]))
-    chosen = np.isin(piece, shuffled[np.cumsum(np.bincount(piece)[shuffled]) <= _MOST_ROWS])
-    return seats[order[chosen]], run_starts(piece[chosen])
-
-
-def _fit(lesson: Dataset, seats: Seats, offsets: Ints, advance: Callable[[float], None]) -> Floats:
-    """A row of two weights for each input, and last those for being alone."""
-    taken = seats.pair >= 0
-    together = np.where(taken, lesson.labels[seats.pair], 0)
-    allowed = together != 0
-    allowed[:, 0] = ~(together == 1).any(1)
-    used, cells = np.unique(seats.pair[taken], return_inverse=True)
-    seats.pair[taken] = cells
-    values = lesson.values[used].astype(np.float64)
-
-    def evaluate(table: Floats) -> tuple[float, Floats]:
-        loss, slopes = rank_one.loss(seats.scores(values @ table[:-1], table[-1]), offsets, allowed)
-        slopes[:, 1] *= seats.stayed
-        of_pairs = np.array([np.bincount(cells, slopes[:, kind][taken]) for kind in range(2)])
-        return loss, np.vstack([(of_pairs @ values).T, slopes[:, :, 0].sum(0)])
-
-    # Only differences from being alone count, so that acts as the bias.
-    curvature = curvature_of(np.column_stack([values, -np.ones(len(values))])) / NEIGHBOURS
-    return minimise(evaluate, curvature, _L2, _ITERATIONS, lambda _, most: advance(1 / most))
-
-
-def _choose(chances: Floats) -> Ints:
+def _choose(probabilities: Floats) -> Ints:
     """The likeliest seat, unless being alone is likelier than all of them together."""
-    return np.where(chances[:, 0] >= 0.5, 0, 1 + chances[:, 1:].argmax(1))
+    return np.where(probabilities[:, 0] >= 0.5, 0, 1 + probabilities[:, 1:].argmax(1))
 
 
-def _live_beliefs(
-    chain: rank_one.RankOneFilter, scene: Scene, seats: Seats, scores: Floats
-) -> Floats:
-    chances = chain.step(scene.poses.subject, seats.fresh, scores)
-    team = merge(_choose(chances), chances, seats.mate)
-    together = team[scene.pairs.a] == team[scene.pairs.b]
-    return np.column_stack([~together, together]).astype(np.float64)
+def live_step(chain: rank_one.RankOneFilter, scene: Scene, seats: Seats, scores: Floats) -> Step:
+    """Its beliefs say of each pair whether it is apart or in one team."""
+    probabilities = chain.step(scene.poses.subject, seats.fresh, scores)
+    labels = _teams(_choose(probabilities), probabilities, seats.mate)
+    together = labels.label[scene.pairs.a] == labels.label[scene.pairs.b]
+    return Step(labels, np.column_stack([~together, together]).astype(np.float64), scores)
 
 
 @kernel
@@ -215,11 +169,11 @@ def _seat(
         for newcomers in range(2):
             for rank in range(NEIGHBOURS):
                 other = mates[row, rank]
-                for seat in range(1, _LABELS if other >= 0 else 0):
+                for seat in range(1, LABELS if other >= 0 else 0):
                     had = not fresh[row] and holders[own, seat] == subject[other]
                     if pair[row, seat] < 0 and (had or newcomers):
                         pair[row, seat], mate[row, seat] = pairs[row, rank], other - row
                         stayed[row, seat], mates[row, rank] = had, -1
                         break
-        for seat in range(1, _LABELS):
+        for seat in range(1, LABELS):
             holders[own, seat] = subject[row + mate[row, seat]] if pair[row, seat] >= 0 else -1

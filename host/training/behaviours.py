@@ -21,12 +21,12 @@ _RARITY = 0.15
 _LINGER = 0.93  # the chance of staying in the accept state for another tick
 
 
-def fit_behaviours(lesson: Dataset, names: Sequence[str], tick: int) -> dict[str, Any]:
-    """One HMM for each label of a lesson, as arrays and plain data."""
-    known = int(np.count_nonzero(lesson.labels >= 0))
-    order = np.argsort(lesson.slots, kind="stable")
-    labels = lesson.labels[order]
-    starts = np.flatnonzero(lesson.fresh[order] | (np.diff(labels, prepend=-2) != 0))
+def fit_behaviours(dataset: Dataset, names: Sequence[str], tick: int) -> dict[str, Any]:
+    """One HMM for each label of a dataset, as arrays and plain data."""
+    known = int(np.count_nonzero(dataset.labels >= 0))
+    order = np.argsort(dataset.slots, kind="stable")
+    labels = dataset.labels[order]
+    starts = np.flatnonzero(dataset.fresh[order] | (np.diff(labels, prepend=-2) != 0))
     lengths = np.diff(starts, append=len(labels))
 
     stages = max(round(SHORTEST / tick), 2)

@@ -12,15 +12,12 @@ import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Singles
 from host.chain.decoder import Filter
-from host.chain.fit import minimise
-from host.chain.losses import live_loss
 from host.cues.scales import learn_knots
 from host.cues.scene import Cues
 from host.recognition.classifier import Classifier, Inputs, Scorer
-from host.recognition.forest import fit_forest
-from host.recognition.network import fit_network
-from host.recognition.smoothing import fit_smoothing
-from host.recognition.steadying import fit_steadiness
+from host.training.fit_chains import fit_chains
+from host.training.fit_forest import fit_forest
+from host.training.fit_network import fit_network
 from host.training.recipes import Recipe
 
 _FOLDS = 3
@@ -28,9 +25,7 @@ _FOLDS = 3
 # reversal share their folds.
 _STRETCHES = np.array([0, 1, 2, 0, 1, 2, 2, 1, 0, 2, 1, 0])
 _AMPLE = 5000  # labelled rows, from which a network and trees score together
-_L2 = np.array([3.0])
 _CHAIN_ROWS = 300_000
-_SMOOTHING_ROWS = 50_000
 _IMPORTANCE_ROWS = 1000
 _PIECE = 2048
 
@@ -76,107 +71,75 @@ class Dataset:
 
 
 def fit_classifier(
-    lesson: Dataset, label_count: int, recipe: Recipe, advance: Callable[[float], None]
+    dataset: Dataset, label_count: int, recipe: Recipe, advance: Callable[[float], None]
 ) -> tuple[Classifier, Floats]:
-    """A classifier, and its live probabilities for the lesson's rows as if they were new."""
-    known = lesson.labels >= 0
+    """A classifier, and its live probabilities for the dataset's rows as if they were new."""
+    known = dataset.labels >= 0
 
     def fit_scorers(rows: Flags, seed: int) -> list[Scorer]:
         rows = rows if rows.any() else known
-        examples = lesson.values, lesson.labels, np.flatnonzero(rows), label_count
+        examples = dataset.values, dataset.labels, np.flatnonzero(rows), label_count
         if recipe.trees_if_scant and known.sum() < _AMPLE:
             advance(1 / (_FOLDS + 1))
             return [fit_forest(*examples, recipe.trees, seed)]
-        fitting = suited(recipe, lesson, rows)
+        fitting = suited(recipe, dataset, rows)
         network = fit_network(*examples, fitting, lambda share: advance(share / (_FOLDS + 1)), seed)
         if recipe.trees and known.sum() >= _AMPLE:
             return [network, fit_forest(*examples, recipe.trees, seed)]
         return [network]
 
     fold = _STRETCHES[np.maximum(np.cumsum(known) - 1, 0) * len(_STRETCHES) // known.sum()]
-    unseen, importance = np.empty((len(known), label_count)), np.zeros(len(lesson.inputs.cues))
+    unseen, importance = np.empty((len(known), label_count)), np.zeros(len(dataset.inputs.cues))
     for index in range(_FOLDS):
         scorers = fit_scorers(known & (fold != index), index + 1)
-        unseen[fold == index] = _opinion(scorers, lesson.values[fold == index])
-        importance += _importance(scorers, lesson, np.flatnonzero(known & (fold == index))) / _FOLDS
+        unseen[fold == index] = _opinion(scorers, dataset.values[fold == index])
+        importance += (
+            _importance(scorers, dataset, np.flatnonzero(known & (fold == index))) / _FOLDS
+        )
 
-    rows, offsets = _pieces(lesson, _CHAIN_ROWS)
-    trust, bias, transition, start = _fit_chain(unseen[rows], offsets, lesson.labels[rows])
-    beliefs = Filter(transition, start).step(lesson.slots, lesson.fresh, trust * unseen + bias)
-    counts = np.bincount(lesson.labels[known], minlength=label_count)
+    rows, offsets = _pieces(dataset, _CHAIN_ROWS)
+    counts = np.bincount(dataset.labels[known], minlength=label_count)
     preference = np.maximum(counts / counts.sum(), 0.003) ** -recipe.fairness
-    fresh = np.isin(np.arange(len(rows)), offsets)
-    steadiness = fit_steadiness(beliefs[rows] * preference, fresh, lesson.labels[rows])
-    rows, offsets = _pieces(lesson, _SMOOTHING_ROWS)
-    fresh = np.isin(np.arange(len(rows)), offsets)
-    smoothing = fit_smoothing(beliefs[rows], fresh, lesson.labels[rows])
+    trust, bias, chains = fit_chains(unseen[rows], offsets, dataset.labels[rows], preference)
+    live = Filter(chains.transition, chains.start)
+    beliefs = live.step(dataset.slots, dataset.fresh, trust * unseen + bias)
 
     scorers = fit_scorers(known, 0)
-    classifier = Classifier(
-        lesson.inputs,
-        tuple(scorer.rescaled(trust / len(scorers), bias / len(scorers)) for scorer in scorers),
-        transition,
-        start,
-        smoothing,
-        preference,
-        steadiness,
-        importance,
-    )
-    return classifier, beliefs
+    rescaled = (scorer.rescaled(trust / len(scorers), bias / len(scorers)) for scorer in scorers)
+    return Classifier(dataset.inputs, tuple(rescaled), chains, importance), beliefs
 
 
 def _opinion(scorers: Sequence[Scorer], values: Singles) -> Floats:
     return np.asarray(np.mean([scorer.scores(values) for scorer in scorers], axis=0), np.float64)
 
 
-def _fit_chain(scores: Floats, offsets: Ints, labels: Ints) -> tuple[float, Floats, Floats, Floats]:
-    """How far to trust the scores and, for each label, a bias, a gain for staying and a start.
-
-    A freer chain would fit quirks of the folds' scorers, which the final ones do not share.
-    """
-
-    def parts(table: Floats) -> tuple[float, Floats, Floats, Floats]:
-        bias, staying, start = table[1:].reshape(3, -1)
-        return 1 + float(table[0, 0]), bias, np.diag(staying), start
-
-    def evaluate(table: Floats) -> tuple[float, Floats]:
-        trust, bias, transition, start = parts(table)
-        loss = live_loss(trust * scores + bias, offsets, transition, start, labels)
-        slopes = loss.scores.sum(axis=0), np.diag(loss.transition), loss.start
-        return loss.value, np.hstack([np.vdot(loss.scores, scores), *slopes])[:, None]
-
-    counts = np.bincount(labels[labels >= 0], minlength=scores.shape[1])
-    curvature = np.diag(0.2 * np.hstack([counts.sum(), counts, counts, counts * 0 + len(offsets)]))
-    return parts(minimise(evaluate, curvature, _L2, iterations=60))
-
-
-def suited(recipe: Recipe, lesson: Dataset, rows: Flags) -> Recipe:
+def suited(recipe: Recipe, dataset: Dataset, rows: Flags) -> Recipe:
     """Rows of one episode are nearly copies, so it is episodes that say how much can be learned."""
-    order = np.argsort(lesson.slots, kind="stable")
-    labels = lesson.labels[order]
-    starts = lesson.fresh[order] | (np.diff(labels, prepend=-1) != 0)
+    order = np.argsort(dataset.slots, kind="stable")
+    labels = dataset.labels[order]
+    starts = dataset.fresh[order] | (np.diff(labels, prepend=-1) != 0)
     commonest = np.bincount(labels[labels >= 0]).argmax()
     episodes = np.count_nonzero(starts & rows[order] & (labels != commonest))
     return replace(recipe, sparsity=recipe.sparsity / float(episodes + 30) ** 0.5)
 
 
-def _pieces(lesson: Dataset, most: int) -> tuple[Ints, Ints]:
+def _pieces(dataset: Dataset, most: int) -> tuple[Ints, Ints]:
     """The rows of a sample of pieces of the chains, end to end, and the pieces' offsets."""
-    order = np.argsort(lesson.slots, kind="stable")
-    piece = np.cumsum(lesson.fresh[order] | (np.arange(len(order)) % _PIECE == 0)) - 1
-    sizes, taught = np.bincount(piece), np.bincount(piece, lesson.labels[order] >= 0) > 0
+    order = np.argsort(dataset.slots, kind="stable")
+    piece = np.cumsum(dataset.fresh[order] | (np.arange(len(order)) % _PIECE == 0)) - 1
+    sizes, taught = np.bincount(piece), np.bincount(piece, dataset.labels[order] >= 0) > 0
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(taught))
     chosen = np.sort(shuffled[np.cumsum(sizes[shuffled]) <= most])
     return order[np.isin(piece, chosen)], np.cumsum([0, *sizes[chosen]])
 
 
-def _importance(scorers: Sequence[Scorer], lesson: Dataset, rows: Ints) -> Floats:
+def _importance(scorers: Sequence[Scorer], dataset: Dataset, rows: Ints) -> Floats:
     """How much the cross-entropy rises when each cue, with its means, comes from another row."""
-    count = len(lesson.inputs.cues)
+    count = len(dataset.inputs.cues)
     if len(rows) == 0:
         return np.zeros(count)
     rows = np.random.default_rng(0).choice(rows, _IMPORTANCE_ROWS)
-    values, cells = lesson.values[rows], (np.arange(len(rows)), lesson.labels[rows])
+    values, cells = dataset.values[rows], (np.arange(len(rows)), dataset.labels[rows])
 
     def loss(cue: int | None) -> float:
         shuffled = values.copy()

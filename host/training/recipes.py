@@ -19,9 +19,9 @@ class Recipe:
 
 
 RECIPES = {
-    "guess": Recipe((3, 12, 48), (64, 32), trees=200, most_steps=20_000, fairness=0.2),
+    "activity": Recipe((3, 12, 48), (64, 32), trees=200, most_steps=20_000, fairness=0.2),
     "team": Recipe((4, 20, 200), (32, 16)),
-    "activity": Recipe((3, 12, 48), (64, 32), most_steps=20_000, fairness=0.25),
+    "activity in team": Recipe((3, 12, 48), (64, 32), most_steps=20_000, fairness=0.25),
     "behaviour": Recipe(
         (),
         (128, 64),

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from host.recognition.network import fit_network
+from host.training.fit_network import fit_network
 from host.training.fit_stage import Dataset, Examples, suited
 from host.training.recipes import Recipe
 
@@ -22,7 +22,7 @@ _CLEARLY = 0.85  # of the errors of the plain cues
 
 
 def select(examples: Sequence[Examples], recipe: Recipe) -> Dataset:
-    """The lesson of all cues, or of those of nearness alone."""
+    """The dataset of all cues, or of those of nearness alone."""
     rich = Dataset.of(examples, recipe.horizons)
     if len(examples) < _LEAST_RECORDINGS:
         return rich
@@ -39,10 +39,10 @@ def select(examples: Sequence[Examples], recipe: Recipe) -> Dataset:
         if len(seen) == 0:
             break
         errors = []
-        for lesson in (rich, plain):
-            network = fit_network(lesson.values, lesson.labels, seen, 2, quick, lambda _: None)
-            guesses = network.scores(lesson.values[unseen]).argmax(axis=1)
-            errors.append(np.count_nonzero(guesses != lesson.labels[unseen]))
+        for dataset in (rich, plain):
+            network = fit_network(dataset.values, dataset.labels, seen, 2, quick, lambda _: None)
+            guesses = network.scores(dataset.values[unseen]).argmax(axis=1)
+            errors.append(np.count_nonzero(guesses != dataset.labels[unseen]))
         if errors[0] > _CLEARLY * errors[1]:
             return plain
     return rich

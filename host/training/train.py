@@ -18,22 +18,23 @@ from host.errors import InputError
 from host.formats import Reading, Source, read_landmarks, read_recording
 from host.pipeline import Places, enrol_all, object_names, require_objects
 from host.recognition.classifier import PairClassifier
-from host.recognition.model import Model, Stage
-from host.recognition.stages import COLUMN_OF, CustomCues, StageInputs, stages_for
-from host.recognition.teammates import fit_teammates
+from host.recognition.model import Fitted, Model
+from host.recognition.stages import STAGES, CustomCues, StageInputs
 from host.recognition.teams import link
 from host.recording import LABEL_COLUMNS, Landmarks, Recording
 from host.ticks import Poses, Roster
 from host.training.behaviours import fit_behaviours
 from host.training.fit_stage import Dataset, Examples, fit_classifier
+from host.training.fit_teammates import fit_teammates
 from host.training.recipes import RECIPES
 from host.training.selection import select
 
 MOST_LABELS = 64
 MOST_ROWS = 3_000_000  # since all their cues are held in memory
 _LASTING = 40  # ticks
+_LAG = 10  # ticks
 _THRESHOLDS = (0.5, 0.45, 0.55, 0.4)
-_SHARPER = 0.97  # of the loss of the first guess, for a second stage to be worth its time
+_SHARPER = 0.97  # of the loss of an earlier stage, for a second stage to be worth its time
 _SCANT = 50_000  # rows
 
 
@@ -44,7 +45,7 @@ class LabelledScene:
     poses: Poses  # objects too
     roster: Roster
     landmarks: Landmarks
-    evidence: StageInputs
+    inputs: StageInputs
     truth: dict[str, Ints]
 
 
@@ -67,7 +68,7 @@ def train(
     sensing = sensing or Sensing.learn(recordings)
     names = label_names(recordings, objects)
     if set(names) == {"team"} and len(recordings) == 1 and len(recordings[0]) < _SCANT:
-        # A team is still a team when time runs backwards, which doubles a scant lesson.
+        # A team is still a team when time runs backwards, which doubles a scant dataset.
         recordings = [recordings[0], replace(recordings[0], t=-recordings[0].t)]
         landmarks = [landmarks[0]] * 2
     sites = [
@@ -75,7 +76,7 @@ def train(
     ]
     roles = shared_roles(sites) if set(names) != {"team"} else ()
     studies = [
-        study_of(recording, marks, sensing, roles, objects, names, cues or {})
+        labelled_scene(recording, marks, sensing, roles, objects, names, cues or {})
         for recording, marks in zip(recordings, landmarks, strict=True)
     ]
 
@@ -91,6 +92,7 @@ def train(
         objects=tuple(objects),
         spacing=_spacing(studies) if "team" in names else 1.0,
         behaviours=behaviours,
+        lag=_LAG * sensing.tick / 1000,
         custom=dict(cues or {}),
     )
 
@@ -124,7 +126,7 @@ def _squads(recording: Recording, objects: Sequence[str]) -> set[str]:
     return {squad for name, squad in members if name not in objects}
 
 
-def study_of(
+def labelled_scene(
     recording: Recording,
     landmarks: Landmarks,
     sensing: Sensing,
@@ -154,7 +156,13 @@ def study_of(
         labels, index = fixes.labels[column], {name: i for i, name in enumerate(names[column])}
         codes = np.array([index.get(name, -1) for name in labels.names] + [-1])
         truth[column] = np.where(here, codes[labels.codes[source]], -1)
-    return LabelledScene(poses, observer.roster, landmarks, StageInputs(scene, custom), truth)
+    return LabelledScene(
+        poses,
+        observer.roster,
+        landmarks,
+        StageInputs(scene, custom, names.get("activity", ())),
+        truth,
+    )
 
 
 def _fit_stages(
@@ -163,24 +171,25 @@ def _fit_stages(
     tick: int,
     method: str,
     advance: Callable[[float], None],
-) -> tuple[dict[str, Stage], dict[str, Any] | None]:
+) -> tuple[dict[str, Fitted], dict[str, Any] | None]:
     """The stages, and what is learned of behaviours besides."""
     behaviours = None
     if "behaviour" in names:
-        behaviours = {"habits": learn_habits([study.evidence.scene for study in studies])}
-    stages, order = {}, stages_for(list(names))
-    for stage in order:
-        lesson = _lesson(stage, studies, names.get("activity", ()), behaviours)
-        count = 2 if stage == "team" else len(names[COLUMN_OF[stage]])
-        stages[stage] = _fit(
-            stage, lesson, count, studies, method, lambda x: advance(x / len(order))
-        )
-        if stage == "behaviour" and behaviours:
-            behaviours |= fit_behaviours(lesson, names[stage], tick)
-        del lesson  # before the next is built
-    if "guess" in stages and _loss(studies, "activity") > _SHARPER * _loss(studies, "guess"):
-        del stages["activity"]
-        stages = {"activity": stages.pop("guess")} | stages
+        behaviours = {"habits": learn_habits([study.inputs.scene for study in studies])}
+    for study in studies:
+        study.inputs.behaviours = behaviours
+    order = [name for name, one in STAGES.items() if {one.column, *one.needs} <= names.keys()]
+    stages: dict[str, Fitted] = {}
+    for name in order:
+        column, dataset = STAGES[name].column, _dataset(name, studies)
+        count = 2 if STAGES[name].of_pairs else len(names[column])
+        fitted = _fit(name, dataset, count, studies, method, lambda x: advance(x / len(order)))
+        rivals = [earlier for earlier in stages if STAGES[earlier].column == column]
+        if all(_loss(studies, name) <= _SHARPER * _loss(studies, rival) for rival in rivals):
+            stages[name] = fitted
+        if column == "behaviour" and behaviours:
+            behaviours |= fit_behaviours(dataset, names[column], tick)
+        del dataset  # before the next is built
     return stages, behaviours
 
 
@@ -188,31 +197,26 @@ def _loss(studies: Sequence[LabelledScene], stage: str) -> float:
     """The cross-entropy of a stage's beliefs, which are for rows that it had not seen."""
     total = 0.0
     for study in studies:
-        truth = study.truth[COLUMN_OF[stage]]
-        total -= np.log(study.evidence.beliefs[stage][truth >= 0, truth[truth >= 0]] + 1e-4).sum()
+        truth = study.truth[STAGES[stage].column]
+        total -= np.log(study.inputs.beliefs[stage][truth >= 0, truth[truth >= 0]] + 1e-4).sum()
     return total
 
 
-def _lesson(
-    stage: str,
-    studies: Sequence[LabelledScene],
-    activities: Sequence[str],
-    behaviours: dict[str, Any] | None,
-) -> Dataset:
-    examples = []
+def _dataset(name: str, studies: Sequence[LabelledScene]) -> Dataset:
+    stage, recipe, examples = STAGES[name], RECIPES[name], []
     for study in studies:
-        scene, cues = study.evidence.scene, study.evidence.cues(stage, activities, behaviours)
-        slots, ticks, truth = scene.poses.subject, scene.tick, study.truth[COLUMN_OF[stage]]
-        if stage == "team":
+        scene = study.inputs.scene
+        slots, ticks, truth = scene.poses.subject, scene.tick, study.truth[stage.column]
+        if stage.of_pairs:
             slots, ticks, truth = scene.pairs.slot, ticks[scene.pairs.a], together(scene, truth)
-        examples.append(Examples(cues, slots, ticks, truth))
+        examples.append(Examples(stage.cues(study.inputs), slots, ticks, truth))
     if all((part.labels < 0).all() for part in examples):
-        cause = "no two labelled subjects of a squad meet" if stage == "team" else "too few labels"
-        raise InputError(f"the {COLUMN_OF[stage]} column cannot be learned: {cause}")
-    if stage == "team" and not activities:
-        return select(examples, RECIPES[stage])
-    horizons = RECIPES[stage].horizons
-    if stage != "team" and _typical_run(examples) < _LASTING:
+        cause = "no two labelled subjects of a squad meet" if stage.of_pairs else "too few labels"
+        raise InputError(f"the {stage.column} column cannot be learned: {cause}")
+    if stage.of_pairs and not studies[0].inputs.activities:
+        return select(examples, recipe)
+    horizons = recipe.horizons
+    if not stage.of_pairs and _typical_run(examples) < _LASTING:
         horizons = horizons[:2]  # a mean over several episodes would only help to memorise them
     return Dataset.of(examples, horizons)
 
@@ -228,23 +232,24 @@ def _typical_run(examples: Sequence[Examples]) -> float:
 
 def _fit(
     stage: str,
-    lesson: Dataset,
+    dataset: Dataset,
     count: int,
     studies: Sequence[LabelledScene],
     method: str,
     advance: Callable[[float], None],
-) -> Stage:
-    """Fit a stage, and add its beliefs to the studies' evidence."""
-    scenes = [study.evidence.scene for study in studies]
-    fitted: Stage
-    if stage == "team" and method == "teammates":
-        fitted, beliefs = fit_teammates(lesson, scenes, advance)
+) -> Fitted:
+    """Fit a stage, and add its beliefs to the scenes' evidence."""
+    scenes = [study.inputs.scene for study in studies]
+    fitted: Fitted
+    of_pairs = STAGES[stage].of_pairs
+    if of_pairs and method == "teammates":
+        fitted, beliefs = fit_teammates(dataset, scenes, advance)
     else:
-        fitted, beliefs = fit_classifier(lesson, count, RECIPES[stage], advance)
-    ends = np.cumsum([len(scene.pairs.a if stage == "team" else scene) for scene in scenes])
+        fitted, beliefs = fit_classifier(dataset, count, RECIPES[stage], advance)
+    ends = np.cumsum([len(scene.pairs.a if of_pairs else scene) for scene in scenes])
     for study, part in zip(studies, np.split(beliefs, ends[:-1]), strict=True):
-        study.evidence.beliefs[stage] = part
-    if stage == "team" and method == "pairs":
+        study.inputs.beliefs[stage] = part
+    if of_pairs and method == "pairs":
         return PairClassifier(**vars(fitted), threshold=_best_threshold(studies))
     return fitted
 
@@ -255,8 +260,8 @@ def _best_threshold(studies: Sequence[LabelledScene]) -> float:
     def f1(threshold: float) -> float:
         hits = pairs = 0
         for study in studies:
-            scene, chances = study.evidence.scene, study.evidence.beliefs["team"][:, 1]
-            teams = link(len(scene), scene.pairs.a, scene.pairs.b, chances, threshold)
+            scene, beliefs = study.inputs.scene, study.inputs.beliefs["team"][:, 1]
+            teams = link(len(scene), scene.pairs.a, scene.pairs.b, beliefs, threshold)
             actual, claimed = together(scene, study.truth["team"]), together(scene, teams)
             hits += int(claimed[actual == 1].sum())
             pairs += int((claimed + actual)[actual >= 0].sum())
@@ -281,7 +286,7 @@ def _spacing(studies: Sequence[LabelledScene]) -> float:
     """The median distance from a team's member to the nearest other."""
     gaps: list[Floats] = []
     for study in studies:
-        scene = study.evidence.scene
+        scene = study.inputs.scene
         mates = together(scene, study.truth["team"]) == 1
         a, b = scene.pairs.a[mates], scene.pairs.b[mates]
         nearest = np.full(len(scene), np.inf)

@@ -43,7 +43,7 @@ class Trap:
         (lambda text: text.replace("AAA", "AAB", 1).encode(), "checksum"),
         (
             lambda text: json.dumps(json.loads(text) | {"format": 99}).encode(),
-            "format 99.*format 1",
+            "format 99.*format 2",
         ),
         (lambda _: pickle.dumps(Trap()), "not a teamcue model"),
         (lambda _: b"[" * 100_000, "not a teamcue model"),

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from host.recognition.forest import fit_forest
-from host.recognition.network import Network, fit_network
+from host.recognition.network import Network
+from host.training.fit_forest import fit_forest
+from host.training.fit_network import fit_network
 from host.training.recipes import Recipe
 
 

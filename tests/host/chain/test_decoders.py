@@ -3,22 +3,28 @@ import pytest
 
 from host import snapshot
 from host.chain.decoder import Decoded, Filter, Hindsight
-from host.chain.rank_one import RankOneLag, RankOneWindow
-from host.chain.viterbi import RankOneViterbi, Viterbi
+from host.chain.rank_one import RankOneLag, RankOneWindow, viterbi
+from host.chain.viterbi import Viterbi
 from host.chain.window import FixedLag, Window
 from host.errors import InputError
+
+
+def capped(transition, start, cap, steadiness=0.0):
+    window = Hindsight(transition, start) if cap is None else FixedLag(transition, start, cap)
+    return Viterbi(transition, start, cap, window, steadiness)
+
 
 DECODERS = {
     "no lag": lambda *model: FixedLag(*model, 0),
     "lag": lambda *model: FixedLag(*model, 3),
     "window": lambda *model: Window(*model, 2),
     "hindsight": Hindsight,
-    "viterbi": lambda *model: Viterbi(*model, 2),
-    "uncapped viterbi": lambda *model: Viterbi(*model, None),
+    "viterbi": lambda *model: capped(*model, 2),
+    "uncapped viterbi": lambda *model: capped(*model, None),
     "rank one lag": lambda *_: RankOneLag(3, 3),
     "rank one window": lambda *_: RankOneWindow(3, 2),
     "rank one hindsight": lambda *_: RankOneLag(3, None),
-    "rank one viterbi": lambda *_: RankOneViterbi(3, 2),
+    "rank one viterbi": lambda *_: viterbi(3, 2, 2),
 }
 each_decoder = pytest.mark.parametrize("make", DECODERS.values(), ids=DECODERS)
 
@@ -41,22 +47,13 @@ class Feed:
 
     def push(self, decoder, rows):
         scores = self.scores[rows]
-        if isinstance(decoder, RankOneLag | RankOneViterbi):
+        if isinstance(getattr(decoder, "marginals", decoder), RankOneLag):
             scores = np.stack([scores, 2 - scores], 1)
         decoder.push(self.chain[rows], self.tick[rows], self.fresh[rows], scores)
 
     def decode(self, decoder):
         self.push(decoder, slice(None))
         return decoder.pull(None)
-
-    def reach(self, rows, at, step, limit):
-        """How far a chain goes from a row in one direction, with no gap."""
-        end = at
-        while abs(end - at) < limit and 0 <= end + step < len(rows):
-            if self.tick[rows[end + step]] != self.tick[rows[end]] + step:
-                break
-            end += step
-        return end
 
 
 def assert_same(one, other):
@@ -72,8 +69,9 @@ def test_windows_equal_enumeration(enumerated, kind, ahead, size, scale):
     found = feed.decode(kind(*feed.model, ahead)).probabilities
     for rows in feed.chains:
         for at, row in enumerate(rows):
-            low = feed.reach(rows, at, -1, ahead) if kind is Window else 0
-            seen = rows[low : feed.reach(rows, at, 1, ahead) + 1]
+            offset = feed.tick[rows] - feed.tick[row]
+            low = np.argmax(offset >= -ahead) if kind is Window else 0
+            seen = rows[low : np.count_nonzero(offset <= ahead)]
             expected = enumerated(feed.scores[seen], *feed.model).marginals[at - low]
             np.testing.assert_allclose(found[row], expected, atol=1e-10)
 
@@ -81,7 +79,7 @@ def test_windows_equal_enumeration(enumerated, kind, ahead, size, scale):
 @pytest.mark.parametrize(("size", "scale"), [(1, 1), (3, 1), (3, 1000)])
 def test_hindsight_and_uncapped_viterbi_equal_enumeration(enumerated, size, scale):
     feed = Feed(0, size, scale)
-    smoothed, best = feed.decode(Hindsight(*feed.model)), feed.decode(Viterbi(*feed.model, None))
+    smoothed, best = feed.decode(Hindsight(*feed.model)), feed.decode(capped(*feed.model, None))
     assert not best.forced.any()
     for rows in feed.chains:
         paths = enumerated(feed.scores[rows], *feed.model)
@@ -89,34 +87,62 @@ def test_hindsight_and_uncapped_viterbi_equal_enumeration(enumerated, size, scal
         np.testing.assert_array_equal(best.label[rows], paths.best)
 
 
-def capped_by_hand(ticks, scores, transition, start, cap):
+def capped_by_hand(ticks, scores, transition, start, cap, steadiness):
     """Keep every survivor whole, and force each row as it falls due."""
     paths = [(start[j] + scores[0, j], [j]) for j in range(len(start))]
-    forced = []
+    labels, forced = [], []
     for at, due in enumerate([*(ticks[1:] - 1), np.inf]):
         while len(forced) <= at and ticks[len(forced)] + cap <= min(due, ticks[-1]):
             row = len(forced)
-            agreeing = [path for path in paths if path[1][row] == max(paths)[1][row]]
-            forced.append(len(agreeing) < len(paths))
-            paths = agreeing
+            roots = [
+                (total + steadiness * (p[row : row + 1] == labels[-1:]), p[row])
+                for total, p in paths
+            ]
+            labels.append(max(roots)[1])
+            forced.append(len({root for _, root in roots}) > 1)
         if at + 1 < len(ticks):
             paths = [
                 max((total + transition[path[-1], j] + score, [*path, j]) for total, path in paths)
                 for j, score in enumerate(scores[at + 1])
             ]
-    return max(paths)[1], forced
+    return labels + max(paths)[1][len(labels) :], forced
 
 
 @pytest.mark.parametrize("cap", [0, 1, 2, 5])
-def test_capped_viterbi_equals_keeping_whole_paths(cap):
+@pytest.mark.parametrize("steadiness", [0.0, 0.7])
+def test_capped_viterbi_equals_keeping_whole_paths(cap, steadiness):
     feed = Feed(cap, scale=0.5, ticks=100, longest=40)
     feed.model = 1.5 * np.eye(3) + feed.model[0] / 4, feed.model[1]
-    found = feed.decode(Viterbi(*feed.model, cap))
+    found = feed.decode(capped(*feed.model, cap, steadiness))
     assert found.forced.any()
     for rows in feed.chains:
-        labels, forced = capped_by_hand(feed.tick[rows], feed.scores[rows], *feed.model, cap)
-        assert found.label[rows].tolist() == labels
+        labels, forced = capped_by_hand(
+            feed.tick[rows], feed.scores[rows], *feed.model, cap, steadiness
+        )
+        known = len(forced) if steadiness else len(rows)
+        assert found.label[rows][:known].tolist() == labels[:known]
         assert found.forced[rows][: len(forced)].tolist() == forced
+
+
+@pytest.mark.parametrize("forbidden", [-40.0, -np.inf])
+@pytest.mark.parametrize("cap", [0, 1, 3])
+def test_a_short_cap_does_not_freeze_a_sticky_chain(cap, forbidden):
+    transition = 8.0 * np.eye(3)
+    transition[0, 2] = forbidden
+    truth = np.repeat([0, 1, 2, 0], 40)
+    decoder, tick = capped(transition, np.zeros(3), cap), np.arange(len(truth))
+    decoder.push(0 * tick, tick, tick == 0, np.eye(3)[truth])
+    assert decoder.pull(None).label[20::40].tolist() == [0, 1, 2, 0]
+
+
+@pytest.mark.parametrize("cap", [0, 1, 2, 5])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_capped_path_takes_no_forbidden_transition(cap, seed):
+    feed = Feed(seed, size=4, ticks=200, longest=80)
+    transition = np.where(np.eye(4) + np.roll(np.eye(4), 1, axis=1), 2 * np.eye(4), -np.inf)
+    label = feed.decode(capped(transition, np.zeros(4), cap)).label
+    for rows in feed.chains:
+        assert np.isfinite(transition[label[rows[:-1]], label[rows[1:]]]).all()
 
 
 @each_decoder

@@ -3,8 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from host.recognition.steadying import Hysteresis, fit_steadiness
+from host.recognition.decoding import Hysteresis
 from host.recognition.teams import TeamIds, link, team_confidence
+from host.training.fit_chains import fit_steadiness
 
 
 def partition(labels):

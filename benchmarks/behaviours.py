@@ -1,7 +1,6 @@
 """The behaviour bank against hmmlearn, on 22 players and the four soccer behaviours at 30 Hz."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,8 +9,9 @@ from hmmlearn.hmm import CategoricalHMM
 
 from benchmarks.timing import race, table
 from host.arrays import run_starts
-from host.behaviours.playback import Playback
+from host.behaviours.narrator import Narrator
 from host.formats import read_recording
+from host.pipeline import Playback
 from host.recording import Coded, Recording
 from host.ticks import Poses
 
@@ -79,12 +79,19 @@ def each_tick(poses: Poses) -> Iterator[tuple[Poses, int]]:
 
 def main(folder: Path = Path("../shared/data/soccer")) -> None:
     recording = at_30_hz(read_recording(folder / "match-1.csv.gz"))
-    playback = Playback.of(recording, landmarks=folder / "landmarks.json")
-    playback = replace(playback, sensing=replace(playback.sensing, tick=TICK))
-    poses, roster = Poses.join([block for block, _ in playback.blocks()]), playback.roster
+    playback = Playback.of(recording, landmarks=folder / "landmarks.json", behaviours="soccer")
+    roster = playback.engine().roster
 
-    narrator = playback.narrator()
-    seen = playback.narrator().source.sight(np.unique(poses.time), poses, roster)
+    def new_narrator() -> Narrator:
+        return Narrator(TICK, playback.setup.behaviours, playback.setup.landmarks)
+
+    resampler = new_narrator().source.resampler
+    numbers = np.array([roster.numbers[name] for name in recording.subject.names])
+    resampler.add(recording[np.argsort(recording.t, kind="stable")].positions(numbers))
+    poses = resampler.close(resampler.horizon)
+
+    narrator = new_narrator()
+    seen = new_narrator().source.sight(np.unique(poses.time), poses, roster)
     peers = [Peer(*pair) for pair in zip(narrator.banks, seen, strict=True)]
     for count, (tick, time) in enumerate(each_tick(poses)):
         narrator.follow(tick, roster, time)
@@ -93,19 +100,19 @@ def main(folder: Path = Path("../shared/data/soccer")) -> None:
                 peer.check(count, bank.belief)
 
     def tick_by_tick() -> None:
-        narrator = playback.narrator()
+        narrator = new_narrator()
         for tick, time in each_tick(poses):
             narrator.follow(tick, roster, time)
 
     blocks, singly, live, once = race(
-        playback.events,
+        lambda: new_narrator().follow(poses, roster, int(poses.time[-1])),
         tick_by_tick,
         lambda: [peer.live() for peer in peers],
         lambda: [peer.once() for peer in peers],
         rounds=3,
     )
     seconds = {
-        "teamcue, from fixes to events, in blocks": blocks,
+        "teamcue, from poses to events, in blocks": blocks,
         "teamcue, from poses to events, one tick a call": singly,
         f"hmmlearn, each live instance at each tick (1 tick in {SAMPLE}, scaled)": live * SAMPLE,
         "hmmlearn, each instance once, in hindsight, with no state probabilities": once,

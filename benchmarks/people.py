@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import table
-from host.behaviours.playback import Playback
 from host.formats import read_recording
+from host.pipeline import Playback
 
 SECONDS = 30
 Track = dict[float, complex]
@@ -50,7 +50,7 @@ def shares(behaviours: str, rate: float, error: float, seed: int, each: int) -> 
             x, y = np.array([at.real, at.imag]) + rng.normal(0, error, (2, len(t)))
             parts.append(pd.DataFrame({"t": t, "subject": f"{role}{number}", "x": x, "y": y}))
     told: list[list[str]] = [[] for _ in stories]
-    for event in Playback.of(read_recording(pd.concat(parts)), behaviours).events():
+    for event in Playback.of(read_recording(pd.concat(parts)), behaviours=behaviours).narrate():
         if event.kind == "completed":
             subject = event.details["subject"]
             told[int(subject[1:])].append(f"{subject[0]} {event.details['behaviour']}")

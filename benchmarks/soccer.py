@@ -16,8 +16,8 @@ import pandas as pd
 
 import host
 from benchmarks.timing import table
-from host.behaviours.playback import Playback
 from host.formats import read_recording
+from host.pipeline import Playback
 
 FOUR = ("go_to_ball", "go_behind_ball", "intercept_ball", "goalie_align_to_ball")
 STEP = 0.1
@@ -94,7 +94,7 @@ def tune_rule(matches: list[Match], name: str) -> tuple[np.ndarray, int]:
 
 def executions_told(playback: Playback) -> Iterator[dict]:
     begun = {}
-    for event in playback.events():
+    for event in playback.narrate():
         key = event.details["subject"], event.details["behaviour"]
         if event.kind == "started":
             begun[key] = event.details | {"start": event.t}
@@ -135,11 +135,9 @@ def main(folder: Path = Path("../shared/data/soccer"), train: str = "12", test: 
 
     recording = read_recording(exam)
     told = {
-        "fitted HMMs": pd.DataFrame(
-            executions_told(Playback.of(recording, None, model, landmarks))
-        ),
+        "fitted HMMs": pd.DataFrame(executions_told(Playback.of(recording, model, landmarks))),
         "written HMMs": pd.DataFrame(
-            executions_told(Playback.of(recording, None, None, landmarks))
+            executions_told(Playback.of(recording, None, landmarks, behaviours="soccer"))
         ),
     }
 

@@ -53,7 +53,8 @@ def _watchers(setup: Setup) -> list[Watcher]:
     if setup.behaviours or model.behaviours:
         from host.behaviours.narrator import Narrator
 
-        watchers.append(Narrator(model.sensing.tick, setup.behaviours, setup.landmarks, model))
+        tick = (setup.behaviours or model.sensing).tick
+        watchers.append(Narrator(tick, setup.behaviours, setup.landmarks, model))
     return [*watchers, PlanWatcher(setup.landmarks, model.names, setup.zone)]
 
 
@@ -77,8 +78,12 @@ class Playback:
         plan: PathLike | None = None,
         zone: str | None = None,
         field: float | None = None,
+        narrate: bool = False,
     ) -> Self:
-        """Open what a user names, and fit the parts to one another."""
+        """Open what a user names, and fit the parts to one another.
+
+        To `narrate` with no behaviours, written or learned, it takes the shipped ones that suit.
+        """
         if model is None:
             model = default_model(recording.origin is not None)
             log.info("Using the shipped model '%s'.", model)
@@ -86,7 +91,7 @@ class Playback:
             model = load(model)
         places = {} if landmarks is None else read_landmarks(landmarks, recording.origin)
         setup, things = Setup(model, places, zone=zone), (*model.objects, *object_names(objects))
-        if behaviours is not None:
+        if behaviours is not None or (narrate and not model.behaviours):
             from host.behaviours.setting import suit
 
             written, places = suit(behaviours, recording, places, things, field)
@@ -133,6 +138,23 @@ class Playback:
                 yield output.ticks
 
         return label_fixes(self.recording, engine, ticks()), events
+
+    def narrate(self, subject: str | None = None, behaviour: str | None = None) -> list[Event]:
+        """The events of behaviours: all of them, or those of one subject or one behaviour."""
+        written = self.setup.behaviours
+        names = written.behaviours if written else self.setup.model.names["behaviour"]
+        if subject is not None and subject not in self.recording.subject.names:
+            raise InputError(f"{self.recording.name} has no subject '{subject}'")
+        if behaviour is not None and behaviour not in names:
+            raise InputError(f"'{behaviour}' is not one of the behaviours: {', '.join(names)}")
+        return [
+            event
+            for output in self.play(self.engine())
+            for event in output.events
+            if "behaviour" in event.details
+            and subject in (None, event.details["subject"])
+            and behaviour in (None, event.details["behaviour"])
+        ]
 
 
 def recognise(

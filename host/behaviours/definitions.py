@@ -148,6 +148,11 @@ class Definitions(_Part):
     smoothing: Seconds = 0.3
     top_speed: Positive = 50.0
 
+    @property
+    def tick(self) -> int:
+        """Milliseconds. It follows from the file alone, so every model tells the same."""
+        return 100 * min(max(round(self.smoothing * 10 / 6), 1), 10)
+
     def on_field(self, length: float | None) -> Self:
         """The same behaviours on a field of another length, if the file states its own."""
         if length is None or self.field is None:

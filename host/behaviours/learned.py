@@ -1,54 +1,51 @@
 """The HMMs that a model has learned. They observe the scores of its behaviour stage."""
 
-from typing import Any, cast
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from host.arrays import Floats, Ints
+from host.arrays import Table as Columns
 from host.behaviours.definitions import Kind
 from host.behaviours.lanes import NOBODY, Sightings
 from host.behaviours.tables import Table, chain_table
-from host.cues.scene import Observer
-from host.recognition.classifier import Classifier
 from host.recognition.model import Model
-from host.recognition.stages import STAGES, StageInputs
-from host.recording import Landmarks
-from host.ticks import Poses, Roster
-from host.training.behaviours import state_names
+from host.ticks import Roster
+from host.watching import Block
 
 _SHARPNESS = 1.5
 
 
-class Fitted:
-    state = ("observer", "trails")
+@dataclass(frozen=True)
+class Scored(Columns):
+    time: Ints
+    subject: Ints
+    scores: Floats
 
-    def __init__(self, model: Model, learned: dict[str, Any], landmarks: Landmarks) -> None:
-        self.learned, self.custom = learned, model.custom
-        self.stage = cast(Classifier, model.stages["behaviour"])
-        self.trails = self.stage.inputs.trails()
-        self.observer = Observer(model.sensing.tick, model.roles, model.objects, landmarks)
-        self.tables = [
-            _table(name, transition, model.sensing.tick / 1000)
-            for name, transition in zip(
-                model.names["behaviour"], self.learned["transitions"], strict=True
-            )
-        ]
 
-    def sight(self, times: Ints, poses: Poses, roster: Roster) -> list[Sightings]:
-        for new in range(len(self.observer.roster), len(roster)):
-            self.observer.enrol(roster.names[new], roster.squads[new], roster.is_object[new])
-        scene = self.observer.observe(poses, pair_up=False)
-        time, subject = scene.poses.time, scene.poses.subject
-        cues = STAGES["behaviour"].cues(StageInputs(scene, self.custom, (), self.learned))
-        inputs = self.stage.inputs.read(cues, self.trails, subject, scene.tick)
-        scores = self.stage.scores(inputs.values)
-        belief = np.exp(scores - scores.max(axis=1, keepdims=True)).T
+class Learned:
+    state = ()
+
+    def __init__(self, model: Model, learned: dict[str, Any]) -> None:
+        self.weights, tick = learned["weights"], model.sensing.tick / 1000
+        named = zip(model.names["behaviour"], learned["transitions"], strict=True)
+        self.tables = [_table(name, transition, tick) for name, transition in named]
+
+    def rows(self, block: Block) -> Scored:
+        ticks = block.ticks
+        is_subject = ticks.labels["behaviour"] >= 0
+        scores = block.scores.get("behaviour", np.empty((0, len(self.tables))))
+        return Scored(ticks.time[is_subject], ticks.subject[is_subject], scores)
+
+    def sight(self, times: Ints, rows: Scored, roster: Roster) -> list[Sightings]:
+        belief = np.exp(rows.scores - rows.scores.max(axis=1, keepdims=True)).T
         belief /= belief.sum(axis=0)
         odds = ((belief + 1e-4) / (1 - belief + 1e-4)) ** _SHARPNESS
-        odds *= self.learned["weights"][:, None]
-        nobody = np.full(len(time), NOBODY)
+        odds *= self.weights[:, None]
+        nobody = np.full(len(rows), NOBODY)
         return [
-            Sightings(time, subject, nobody, np.where(table["doing"], row, 1.0))
+            Sightings(rows.time, rows.subject, nobody, np.where(table["doing"], row, 1.0))
             for table, row in zip(self.tables, odds, strict=True)
         ]
 
@@ -71,3 +68,7 @@ def _table(name: str, transition: Floats, tick: float) -> Table:
         "reach": [0.5, 0.5],
         "reject": 0.9,
     }
+
+
+def state_names(stages: int) -> list[str]:
+    return ["ready", *(f"stage {n + 1}" for n in range(stages)), "done", "again", "stopped"]

@@ -7,7 +7,7 @@ import numpy as np
 from host.arrays import Ints
 from host.behaviours.definitions import BLANK, Definitions
 from host.behaviours.lanes import NOBODY, Change, Lanes
-from host.behaviours.learned import Fitted
+from host.behaviours.learned import Learned, Scored
 from host.behaviours.observations import Written
 from host.errors import InputError
 from host.recording import Landmarks
@@ -40,22 +40,23 @@ class Narrator:
         self.tick = tick_ms
         self.first: int | None = None  # the time of tick number 0
         self.latest: int | None = None  # of the last tick taken, unless nobody was there
-        self.source: Written | Fitted
+        self.source: Written | Learned
         if definitions:
-            self.source = Written(definitions, tick_ms / 1000, landmarks or {})
+            self.source = Written(definitions, tick_ms, landmarks or {})
         elif model and model.behaviours:
-            self.source = Fitted(model, model.behaviours, landmarks or {})
+            self.source = Learned(model, model.behaviours)
         else:
             raise InputError("the model has learned no behaviours: give --behaviours FILE")
         self.banks = [Lanes(table) for table in self.source.tables]
 
     def watch(self, block: Block) -> list[Event]:
-        return self.follow(block.ticks, block.roster, block.until)
+        return self.follow(self.source.rows(block), block.roster, block.until)
 
     def status(self) -> dict[str, Any]:
         return {}
 
-    def follow(self, ticks: Poses, roster: Roster, until: int) -> list[Event]:
+    def follow(self, ticks: Poses | Scored, roster: Roster, until: int) -> list[Event]:
+        """Take what the source has made of the next ticks."""
         times = self._times(ticks.time, until)
         size = int(np.clip(_MOST_ROWS * len(times) // max(len(ticks), 1), 1, _MOST_TICKS))
         events = []
@@ -87,9 +88,9 @@ class Narrator:
         self.latest = int(known[-1]) if following[-1] > until else None
         return np.union1d(busy, following[following <= until])
 
-    def _stretch(self, times: Ints, poses: Poses, roster: Roster) -> list[Event]:
+    def _stretch(self, times: Ints, rows: Any, roster: Roster) -> list[Event]:
         counts = (times - (self.first or 0)) // self.tick
-        seen = self.source.sight(times, poses, roster)
+        seen = self.source.sight(times, rows, roster)
         return [
             self._event(bank, change, roster)
             for bank, sightings in zip(self.banks, seen, strict=True)

@@ -13,10 +13,12 @@ from host.behaviours.definitions import ANYONE, Definitions
 from host.behaviours.lanes import NOBODY, Sightings, Smoother
 from host.cues import places
 from host.cues.neighbours import nearest_pairs
-from host.cues.resample import NEVER
+from host.cues.resample import NEVER, Resampler
+from host.cues.sensing import Sensing
 from host.errors import InputError
 from host.recording import Landmarks
 from host.ticks import Poses, Roster
+from host.watching import Block
 
 NEAREST = 6  # how many others a subject is paired with, where the object is anyone
 
@@ -62,13 +64,21 @@ class Stretch:
         return rows[np.concatenate([a, b])[near]], rows[np.concatenate([b, a])[near]]
 
 
+def _sensing(definitions: Definitions, tick: int) -> Sensing:
+    """Velocity only bridges the ticks between fixes, so it is taken over most of the smoothing."""
+    span, unit = max(round(definitions.smoothing * 1000) - tick, tick * 3 // 4), 0.01
+    top_speed = round(definitions.top_speed / unit)
+    return Sensing(unit, tick, span, span, gap=10 * tick, top_speed=top_speed, patience=3 * tick)
+
+
 class Written:
     """What the behaviours of a file observe, and their sentences."""
 
-    state = ("smoother",)
+    state = ("resampler", "smoother")
 
-    def __init__(self, definitions: Definitions, tick: float, landmarks: Landmarks) -> None:
-        self.landmarks = landmarks
+    def __init__(self, definitions: Definitions, tick_ms: int, landmarks: Landmarks) -> None:
+        self.landmarks, tick = landmarks, tick_ms / 1000
+        self.resampler = Resampler(_sensing(definitions, tick_ms))
         self.smoother = Smoother(tables.kalman_table(definitions, tick))
         self.tables = []
         for name, behaviour in tables.placed(definitions, landmarks):
@@ -79,6 +89,10 @@ class Written:
             table = tables.written_table(name, behaviour, definitions.smoothing, tick)
             area = behaviour.place if behaviour.place in landmarks else None
             self.tables.append(table | {"written": behaviour, "area": area})
+
+    def rows(self, block: Block) -> Poses:
+        self.resampler.add(block.positions)
+        return self.resampler.close(block.until)
 
     def sight(self, times: Ints, poses: Poses, roster: Roster) -> list[Sightings]:
         stretch = Stretch(poses, self.smoother.run(times, poses), roster)

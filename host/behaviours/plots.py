@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from host.arrays import Floats, run_starts
 from host.behaviours.lanes import NOBODY
-from host.behaviours.playback import Playback
+from host.behaviours.narrator import Narrator
 from host.behaviours.tables import Table
 from host.errors import InputError, need
 from host.formats.output import replacing
 from host.watching import Event
+
+if TYPE_CHECKING:
+    from host.pipeline import Playback
 
 _FORMATS = (".png", ".svg", ".pdf")
 _FILLS = {"initial": "white", "intermediate": "0.75", "accept": "black", "reject": "tab:red"}
@@ -31,9 +34,10 @@ def check_format(path: Path) -> None:
         raise InputError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
 
 
-def trace(playback: Playback, event: Event) -> Trace:
+def trace(playback: "Playback", event: Event) -> Trace:
     """The instances of an event's lane, from a timeout before it to two timeouts after."""
-    narrator, roster, details = playback.narrator(), playback.roster, event.details
+    engine, details = playback.engine(), event.details
+    narrator, roster = next(w for w in engine.watchers if isinstance(w, Narrator)), engine.roster
     bank = next(
         bank
         for bank in narrator.banks
@@ -43,23 +47,21 @@ def trace(playback: Playback, event: Event) -> Trace:
     lane = roster.numbers[details["subject"]], roster.numbers.get(details.get("object", ""), NOBODY)
     tick, now = narrator.tick, round(event.t * 1000)
     timeout = bank.table["every"] * bank.table["slots"] * tick
-    times, beliefs = [], []
-    for poses, until in playback.blocks():
-        early = poses.time < now - timeout
-        narrator.follow(poses[early], roster, min(until, now - timeout - 1))
-        shown = poses[~early & (poses.time <= now + 2 * timeout)]
-        for rows in np.split(np.arange(len(shown)), run_starts(shown.time)[1:-1]):
-            if len(rows):
-                times.append(int(shown.time[rows[0]]))
-                narrator.follow(shown[rows], roster, times[-1])
-                beliefs.append(bank.instances(*lane))
-        if until > now + 2 * timeout:
-            break
-    steps = (np.array(times) - times[0]) // tick
-    belief = np.zeros((steps[-1] + 1, *beliefs[0].shape))
-    belief[steps] = beliefs
-    t = (times[0] + np.arange(len(belief)) * tick) / 1000
-    return Trace(bank.table, t, belief, (times[0] - (narrator.first or 0)) // tick)
+    recording = playback.recording
+    first, last = int(recording.milliseconds.min()), int(recording.milliseconds.max())
+    counts = (
+        np.arange(max(now - timeout - first, 0), min(now + 2 * timeout, last) - first + 1, tick)
+        // tick
+    )
+    shown = recording[recording.milliseconds <= now + 2 * timeout]
+    numbers = np.array([roster.numbers[name] for name in recording.subject.names])
+    engine.add(shown[np.argsort(shown.t, kind="stable")].positions(numbers))
+    beliefs = []
+    for count in counts.tolist():
+        engine.advance(first + count * tick)
+        beliefs.append(bank.instances(*lane))
+    skipped = ((narrator.first or first) - first) // tick
+    return Trace(bank.table, (first + counts * tick) / 1000, np.array(beliefs), counts[0] - skipped)
 
 
 def lives(trace: Trace) -> Iterator[tuple[Floats, Floats]]:
@@ -73,7 +75,7 @@ def lives(trace: Trace) -> Iterator[tuple[Floats, Floats]]:
             yield trace.t[born : born + alive], belief[:alive]
 
 
-def draw(playback: Playback, events: Sequence[Event], path: Path) -> None:
+def draw(playback: "Playback", events: Sequence[Event], path: Path) -> None:
     if not events:
         raise InputError("no behaviour was seen, so there is nothing to plot")
     event = next((event for event in events if event.kind == "completed"), events[0])
@@ -91,9 +93,9 @@ def draw(playback: Playback, events: Sequence[Event], path: Path) -> None:
             figure.savefig(temporary, dpi=100)
 
 
-def _tracks(axes: Any, playback: Playback, event: Event, traced: Trace) -> None:
+def _tracks(axes: Any, playback: "Playback", event: Event, traced: Trace) -> None:
     recording = playback.recording
-    learned = playback.model.objects if playback.model else ()
+    learned = playback.setup.model.objects
     others = [event.details["object"]] if "object" in event.details else learned
     for name in (event.details["subject"], *others):
         rows = recording.subject.codes == recording.subject.names.index(name)
@@ -113,10 +115,10 @@ def _states(axes: Any, traced: Trace, then: float) -> None:
     """The oldest of the instances that were furthest on at the event."""
     progress = np.sum(traced.table["progress"], axis=0)
 
-    def advance(life: tuple[Floats, Floats]) -> float:
+    def furthest(life: tuple[Floats, Floats]) -> float:
         return round(float(np.interp(then, life[0], life[1] @ progress, 0, 0)), 1)
 
-    t, belief = max(lives(traced), key=advance)
+    t, belief = max(lives(traced), key=furthest)
     for name, kind, chance in zip(
         traced.table["states"], traced.table["kinds"], belief.T, strict=True
     ):

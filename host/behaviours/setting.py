@@ -23,12 +23,12 @@ def suit(
     objects: Sequence[str] = (),
     field: float | None = None,
 ) -> tuple[Definitions, Landmarks]:
-    """Load behaviours, by default those of soccer if there is an object and else of people."""
+    """Load behaviours, by default those of soccer if there is an object, and else of people."""
     landmarks = landmarks or {}
     if source in (None, "soccer") and not objects:
         objects = [name for name in recording.subject.names if name.lower() == "ball"][:1]
     if source is None:
-        source = "soccer" if objects else "people"
+        source = "soccer" if objects and not recording.origin else "people"
         log.info("Using the shipped behaviours '%s'.", source)
     definitions = _with_object(load(source), recording, objects)
     if field is not None and not 0 < field < math.inf:

@@ -8,7 +8,6 @@ import numpy as np
 
 from edge.regions import UNSEEN
 from host.arrays import Floats
-from host.behaviours.anticipation import outlook
 from host.behaviours.definitions import ANY_AREA, ANYONE, Behaviour, Definitions, Kind, State
 from host.cues import places
 from host.errors import InputError
@@ -36,6 +35,20 @@ def chain_table(kinds: Sequence[Kind], start: Floats, transition: Floats, tick: 
         "progress": (np.array([accepts | (kind == "intermediate"), accepts]) * 1.0).tolist(),
         "outlook": outlook(kinds, transition, tick).tolist(),
     }
+
+
+def outlook(kinds: Sequence[str], transition: Floats, tick: float) -> Floats:
+    """For each state, the chance of reaching an accept state, and that chance times the wait.
+
+    Both are linear in a belief. An initial state has no execution in progress, so it scores 0.
+    """
+    kind = np.array(kinds)
+    passing = kind == "intermediate"
+    visits = np.linalg.inv(np.eye(passing.sum()) - transition[passing][:, passing])
+    chance, wait = (kind == "accept") * 1.0, np.zeros(len(kind))
+    chance[passing] = visits @ transition[passing] @ chance
+    wait[passing] = visits @ chance[passing] * tick
+    return np.array([chance, wait])
 
 
 def written_table(name: str, behaviour: Behaviour, smoothing: float, tick: float) -> Table:

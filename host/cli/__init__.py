@@ -38,5 +38,7 @@ def main() -> None:
 
 
 def _refuse(message: str) -> None:
-    print(f"teamcue: {message}", file=sys.stderr)
+    from host.formats.text import printable
+
+    print("teamcue:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     sys.exit(2)

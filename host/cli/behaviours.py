@@ -24,7 +24,7 @@ def narrate(
         typer.Option(metavar="FILE", help="Or soccer, the default given an object, or people."),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Narrate the behaviours that it learned.")
+        str | None, typer.Option(metavar="FILE", help="Narrate what it learned; soccer is shipped.")
     ] = None,
     objects: Annotated[
         list[str] | None, typer.Option("--object", metavar="NAME", help="Such as the ball.")
@@ -48,8 +48,8 @@ def narrate(
     ] = None,
 ) -> None:
     """Tell who starts, completes and abandons which behaviour, and when."""
-    from host.behaviours.playback import Playback
     from host.formats import check_output, read_recording
+    from host.pipeline import Playback
 
     if plot:
         from host.behaviours import plots
@@ -57,8 +57,10 @@ def narrate(
         check_output(plot, files)
         plots.check_format(plot)
     recording = read_recording(files, reading)
-    playback = Playback.of(recording, behaviours, model, landmarks, objects or (), field)
-    events = playback.events(subject, behaviour)
+    playback = Playback.of(
+        recording, model, landmarks, objects or (), behaviours, field=field, narrate=True
+    )
+    events = playback.narrate(subject, behaviour)
     if plot:
         plots.draw(playback, events, plot)
     for event in events:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from host.arrays import Floats, Ints
+from host.behaviours.learned import state_names
 from host.training.fit_stage import Dataset
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,3 @@ def fit_chain(lengths: Ints, rows: int, stages: int) -> tuple[Floats, list[str]]
     counts[again, again] = counts[stopped, stopped] = 1
     unused = [names[state] for state, seen in enumerate([*reached, reached[-1]], 1) if not seen]
     return counts / counts.sum(axis=1, keepdims=True), unused
-
-
-def state_names(stages: int) -> list[str]:
-    return ["ready", *(f"stage {n + 1}" for n in range(stages)), "done", "again", "stopped"]

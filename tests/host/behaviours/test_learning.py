@@ -1,19 +1,14 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import host
-from host import snapshot
-from host.behaviours.playback import Playback
 from host.cues.objects import behaviour_cues
 from host.cues.scene import Observer
-from host.formats import read_recording
-from host.recognition.network import Network
 from host.recording import Landmark
 from host.ticks import Poses
 from host.training.behaviours import fit_chain
+from tests.support.narration import in_pieces, narrating
 
 
 def test_transitions_are_the_episodes_frequencies():
@@ -60,35 +55,18 @@ def test_training_fills_the_column_and_narrates_each_execution(script, tmp_path,
     truth = exam.behaviour[exam.subject != "ball"].to_numpy()
     assert np.mean(labels.behaviour.to_numpy() == truth) > 0.93 > np.mean(truth == "other")
 
-    playback = Playback.of(read_recording(exam), model=tmp_path / "model.json")
-    events = playback.events(behaviour="fetch")
+    playback = narrating(exam, model=tmp_path / "model.json")
+    events = playback.narrate(behaviour="fetch")
     assert [event.text for event in events] == [
         f"{name} {verb} fetch" for name in "ababab" for verb in ("starts", "completes")
     ]
     assert [event.t % 6 for event in events[1::2]] == pytest.approx([3.1] * 6, abs=0.3)
 
     # Across a silence, a tick at a time and restored from a snapshot, the story is the same.
-    playback = Playback.of(read_recording(exam[~exam.t.between(8, 13)]), None, playback.model)
-    poses, narrator = Poses.join([poses for poses, _ in playback.blocks()]), playback.narrator()
-    told = []
-    for until in (7000, 7100, 8100, 8200, 9000, 13_500, poses.time[-1]):
-        told += narrator.follow(poses[poses.time <= until], playback.roster, until)
-        poses, saved = poses[poses.time > until], snapshot.save(narrator)
-        snapshot.restore(narrator := playback.narrator(), saved)
-    assert told == playback.events()
-    assert "b abandons fetch" in [event.text for event in told]
-
-    # So are the observations of a scorer that heeds every input.
-    stage = playback.model.stages["behaviour"]
-    weights = np.random.default_rng(0).normal(0, 0.1, (len(stage.inputs.cues) + 1, 3))
-    stage = replace(stage, scorers=(Network((weights,), (np.zeros(3),)),))
-    playback = replace(playback, model=replace(playback.model, stages={"behaviour": stage}))
-    poses, seen = Poses.join([poses for poses, _ in playback.blocks()]), []
-    for parts in [poses], [poses[poses.time < 3000], poses[poses.time >= 3000]]:
-        source = playback.narrator().source
-        sighted = [source.sight(part.time, part, playback.roster)[0] for part in parts]
-        seen.append(np.hstack([one.likelihood for one in sighted]))
-    assert np.array_equal(*seen)
+    playback = narrating(exam[~exam.t.between(8, 13)], model=playback.setup.model)
+    events = in_pieces(playback, (2900, 3000, 7000, 7100, 8100, 8200, 9000, 13_500))
+    assert [event for event in events if "behaviour" in event.details] == playback.narrate()
+    assert "b abandons fetch" in [event.text for event in events]
 
 
 def cues_of(frame, turn=1, shift=0, cuts=(), names=None):

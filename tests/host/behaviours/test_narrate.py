@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from host.behaviours.playback import Playback
 from host.errors import InputError
-from host.formats import read_recording
+from tests.support.narration import narrating
 
 
 @pytest.fixture
@@ -24,41 +23,43 @@ def test_narrate_needs_no_option_and_plots(teamcue, chase, tmp_path):
     assert "Life spans" in (tmp_path / "a.svg").read_text()
 
 
-def test_the_engine_tells_what_narrate_does(teamcue, chase, tmp_path):
-    both = chase, "--behaviours", "soccer", "--object", "ball", "--model", "walkers"
-    teamcue("recognise", *both, "--out", tmp_path / "l.csv", "--events", tmp_path / "e.jsonl")
-    told = [json.loads(line) for line in teamcue("narrate", *both, "--json").stdout.splitlines()]
-    assert told == [json.loads(line) for line in (tmp_path / "e.jsonl").read_text().splitlines()]
+@pytest.mark.parametrize("model", ["walkers", "field"])
+def test_recognise_tells_what_narrate_does_with_any_model(teamcue, chase, tmp_path, model):
+    out = "--out", tmp_path / "l.csv", "--events", tmp_path / "e.jsonl"
+    teamcue("recognise", chase, "--behaviours", "soccer", "--model", model, "--lag", 1, *out)
+    events = [json.loads(line) for line in (tmp_path / "e.jsonl").read_text().splitlines()]
+    told = [json.loads(line) for line in teamcue("narrate", chase, "--json").stdout.splitlines()]
+    assert told == [event for event in events if "behaviour" in event]
     assert told[-1]["text"] == "$x^$ reaches the ball"
 
 
 def test_another_object_stands_in_for_the_ball(script):
-    recording = read_recording(script({"a": {0: -4, 2: 2.9, 3: 2.9}, "puck": {0: 3, 3: 3}}))
-    assert Playback.of(recording, objects=["puck"]).events()[-1].text == "a reaches the puck"
+    table = script({"a": {0: -4, 2: 2.9, 3: 2.9}, "puck": {0: 3, 3: 3}})
+    assert narrating(table, objects=["puck"]).narrate()[-1].text == "a reaches the puck"
     with pytest.raises(InputError, match=r"no subject 'ball'.*--object"):
-        Playback.of(recording, "soccer")
+        narrating(table, behaviours="soccer")
     with pytest.raises(InputError, match="'pick'"):
-        Playback.of(recording, objects=["pick"])
+        narrating(table, objects=["pick"])
 
 
 @pytest.mark.parametrize("tracks", [{"ball": {0: 1}}, {"a": {0: 1}}, {"a": {0: 1}, "ball": {0: 1}}])
 def test_next_to_nothing_tells_nothing(script, tracks):
-    assert Playback.of(read_recording(script(tracks, noise=0))).events() == []
+    assert narrating(script(tracks, noise=0)).narrate() == []
 
 
 @pytest.mark.parametrize("field", [0, -1, float("nan"), float("inf")])
 def test_an_impossible_field_is_refused(chase, field):
     with pytest.raises(InputError, match="positive number of metres"):
-        Playback.of(read_recording(chase), field=field)
+        narrating(chase, field=field)
 
 
 def test_real_robots(shared):
     path = shared / "data/robocup/ssl_2018-06-18_tigers-mannheim_robodragons.csv.gz"
-    playback = Playback.of(read_recording(path))
-    assert playback.definitions.field == pytest.approx(12, abs=0.5)
-    told = {(int(event.t), event.text) for event in playback.events()}
+    playback = narrating(path)
+    assert playback.setup.behaviours.field == pytest.approx(12, abs=0.5)
+    told = {(int(event.t), event.text) for event in playback.narrate()}
     assert told >= {
-        (2, "yellow6 intercepts the ball"),
+        (110, "blue10 intercepts the ball"),
         (104, "yellow4 gets behind the ball"),
         (108, "blue7 reaches the ball"),
         (151, "blue10 lines up between the ball and the goal"),

@@ -22,7 +22,7 @@ from edge import cues
 from edge.reporter import Reporter, Settings
 from edge.seal import CLOCK, FRAMES, MAX_DATAGRAM, Seal, header
 from host.live import clock
-from host.live.inputs.boards import widen
+from host.live.links.boards import widen
 from host.live.site import Site
 
 PARTY = 4

@@ -26,8 +26,8 @@ from firmware_sim.replay import replay
 from host.live import clock
 from host.live.export import exported
 from host.live.intake import Intake
+from host.live.protocols import PROTOCOLS
 from host.live.site import Site
-from host.live.web.phones import PROTOCOLS
 from host.pipeline import Playback
 from host.ticks import Ticks
 
@@ -163,7 +163,7 @@ def fuzz(folder: Path, count: int) -> Figures:
 
         def posted_nonsense(turn: int) -> bool:
             protocol, body = chance.choice(good)
-            intake.report(phone, partial(PROTOCOLS[protocol][0], b"", mutated(body, chance)), now)
+            intake.report(phone, partial(PROTOCOLS[protocol], b"", mutated(body, chance)), now)
             return False
 
         kinds: list[Callable[[int], bool]] = [tampered, guessed, sealed_nonsense]

@@ -15,7 +15,8 @@ from firmware_sim.measure import measure
 from firmware_sim.walks import made_up_walk
 from host.behaviours import definitions, setting, tables
 from host.errors import InputError
-from host.live.site import EVERYWHERE, Site
+from host.live.addresses import EVERYWHERE
+from host.live.site import Site
 
 log = logging.getLogger(__name__)
 Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]

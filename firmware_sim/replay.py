@@ -20,8 +20,8 @@ from edge.seal import MAX_DATAGRAM, Seal, header
 from host.cues.resample import LONGEST_STAY
 from host.cues.sensing import Sensing
 from host.errors import InputError
-from host.live import clock
-from host.live.inputs.boards import widen
+from host.live import actions, clock
+from host.live.links.boards import widen
 from host.live.site import Site
 from host.live.store.registry import Device
 from host.pipeline import enrol_all, require_objects
@@ -57,8 +57,7 @@ def replay(
         sensing, devices = _enrol(recording, site, objects)
         start = _start(site, sensing, last - first, speed)
         clock.hold(site.record, start - 1, clock.now())
-        if start_plan or (site.record.fact("plan_start") and not site.record.span()):
-            site.start_plan(start)
+        actions.begin_replay(site, start, start_plan)
     fleet = _Fleet(site, sensing, devices, loss)
     try:
         fixes, told = _fixes(recording, sensing, start - first), 0.0
@@ -97,7 +96,7 @@ def _start(site: Site, sensing: Sensing, length: int, speed: float) -> int:
     start = clock.now() - round(length * max(1 - 1 / speed, 0))
     if span := site.record.span():
         pause = min(max(sensing.gap, sensing.patience) + sensing.tick, LONGEST_STAY)
-        start = max(start, span[1] + pause, (site.record.fact("closed") or 0) + 1)
+        start = max(start, span[1] + pause, (site.record.facts.closed or 0) + 1)
         start += (span[0] - start) % sensing.tick  # onto the site's grid of ticks
     return start
 

@@ -79,7 +79,7 @@ def enrol(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Add a subject, or a roster, and show how to set up each phone."""
-    from host.live import enrolment
+    from host.live import addresses, enrolment
 
     if (subject is None) == (roster is None) or (roster and (is_object or tak_uid)):
         raise InputError("give either a SUBJECT with its options, or --roster FILE")
@@ -94,7 +94,7 @@ def enrol(
         elif subject is not None:
             card = enrolment.enrol(site, subject, squad, is_object or None, tak_uid)
             typer.echo(json.dumps(card) if as_json else enrolment.as_text(card))
-        if advice := enrolment.advice(site):
+        if advice := "\n".join(addresses.advice(site.settings)):
             _tell(advice)
 
 
@@ -131,12 +131,12 @@ def status(folder: Folder) -> None:
     with _open(folder) as site:
         typer.echo(f"The host is {'running' if site.is_served() else 'not running'}.")
         typer.echo(f"Page: {site.page_url}")
-        print_devices(site.registry.news(clock.now())["devices"])
+        print_devices(site.contacts.devices(clock.site_now(site.record)))
         typer.echo(_unheard(site))
 
 
 def _unheard(site: "Site") -> str:
-    names = site.registry.unheard()
+    names = site.contacts.unheard()
     more = f" and {len(names) - 50:,} more" if len(names) > 50 else ""
     return f"Not heard from yet: {', '.join(names[:50])}{more}" if names else ""
 
@@ -186,20 +186,24 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Delete a subject's positions, labels and events for good."""
+    from host.live import withdrawals
+
     with _open(folder) as site:
         site.registry.subject(subject)
         if not (yes or sys.stdin.isatty()):
             raise InputError("erasing cannot be undone: with no terminal to ask at, add --yes")
         if not yes:
             typer.confirm(f"Erase the history of {subject} for good?", abort=True, err=True)
-        _tell(f"Erased {site.erase(subject):,} positions of {subject}.")
+        _tell(f"Erased {withdrawals.erase(site, subject):,} positions of {subject}.")
 
 
 @app.command()
 def start_plan(folder: Folder) -> None:
     """Start the site's plan.toml now, from scratch."""
+    from host.live import actions
+
     with _open(folder) as site:
-        site.start_plan()
+        actions.start_plan(site)
     _tell("The plan has started.")
 
 
@@ -248,7 +252,7 @@ def export(
     """Write the accepted positions with their labels, as a recording. The host may be running."""
     from host.formats import check_output, write_recording
     from host.live.export import exported
-    from host.live.inputs.report import milliseconds
+    from host.live.protocols.messages import milliseconds
 
     try:
         stretch = {k: milliseconds(v) for k, v in (("start", start), ("end", end)) if v}

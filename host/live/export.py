@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge import cues
 from host.live.labelling.feed import WARM_UP, Feed
 from host.live.site import Site
 from host.live.store.record import FOREVER
@@ -20,11 +19,7 @@ def positions(site: Site, start: int = -FOREVER, end: int = FOREVER) -> Recordin
     while after < end:
         until = site.record.block_end(after, end)
         block, after = site.record.between(after, until), until
-        time, x, y, facing = block.frame[:, [cues.TIME, cues.X, cues.Y, cues.FACING]].T
-        heading = np.where(facing == cues.UNKNOWN, np.nan, facing * (360 / 256))
-        blocks.append(
-            np.stack([block.subject, time / 1000, x * block.unit, y * block.unit, heading])
-        )
+        blocks.append(np.stack([block.subject, block.time / 1000, block.x, block.y, block.heading]))
     numbers, t, x, y, heading = np.concatenate(blocks, axis=1)
     seen, codes = np.unique(numbers.astype(np.int64), return_inverse=True)
     enrolled = site.registry.subjects()

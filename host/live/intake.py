@@ -1,21 +1,24 @@
-"""Judges what devices send, and commits it in groups. It has no socket and no clock."""
+"""Judges what devices send, and commits it in groups. It has no socket, and is told the time."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from edge.seal import header
 from host import wire
-from host.formats.projection import to_metres
-from host.live import clock
-from host.live.inputs.report import Report
+from host.formats.receivers import from_compass
+from host.live import clock, origin
+from host.live.protocols.messages import Report, Unreadable
 from host.live.sender import Sender
 from host.live.site import Site
-from host.live.store.record import Contact, Row
+from host.live.store.contacts import Contact
+from host.live.store.record import FOREVER, Fix
 from host.live.store.registry import Device
+from host.watching import Entry
 
-AHEAD = 15 * 60_000  # a position stamped further in the future than this is set aside
-EARLIEST = 946_684_800_000  # and so is one before the year 2000
-FURTHEST = 1e8  # metres from the origin, on a projection that stretches the far side of the Earth
+EARLIEST = 946_684_800_000  # a fix from before the year 2000 is set aside
 DAY = 86_400_000
 COUNTERS = (
     "stored",
@@ -26,16 +29,33 @@ COUNTERS = (
     "erased",
     "malformed",
     "unknown_device",
+    "outdated",
     "forged",
     "replayed",
     "too_fast",
     "not_stored",
 )
-_NO_CUES = (None,) * 6
+
+Scale = tuple[float, int | None]  # a board's unit and origin
 
 
 class Busy(Exception):
     """Nothing was taken, and the sender should try again later."""
+
+
+@dataclass
+class _Batch:
+    """What the next commit stores."""
+
+    fixes: list[Fix] = field(default_factory=list)
+    frames: defaultdict[Scale, list[list[int]]] = field(default_factory=lambda: defaultdict(list))
+    subjects: defaultdict[Scale, list[int]] = field(default_factory=lambda: defaultdict(list))
+    boots: dict[tuple[int, int], wire.Boot] = field(default_factory=dict)
+    entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def positions(self) -> int:
+        return len(self.fixes) + sum(map(len, self.subjects.values()))
 
 
 class Intake:
@@ -44,20 +64,38 @@ class Intake:
     def __init__(self, site: Site, say: Callable[[str], None]) -> None:
         self.site, self.record, self.say = site, site.record, say
         self.counters = Counter(dict.fromkeys(COUNTERS, 0))
-        self._origin = site.origin
-        self._settled = False
-        self._keys = self.record.fact("keys")
-        self._senders: dict[int, Sender] = {}
-        self._rows: list[Row] = []
-        self._boots: dict[tuple[int, int], wire.Boot] = {}
+        self.senders: dict[int, Sender] = {}
+        self._phones: dict[str, Device] = {}  # by secret
+        self._keys = self.record.facts.keys
+        self._batch, self._batch_keys = _Batch(), self._keys
+        self._origin = origin.Keeper(site, say)
         self._contacts: dict[int, Contact] = {}
-        self._contacts_kept = 0
+        self._contacts_stored = 0
+        self._misdated: set[Sender] = set()
+        self._advised: set[int] = set()
 
     def refresh(self) -> None:
         """Notice devices that were revoked or handed over. Call it before a run of input."""
-        if (keys := self.record.fact("keys")) != self._keys:
-            self._keys = keys
-            self._senders.clear()
+        if (keys := self.record.facts.keys) == self._keys:
+            return
+        self._keys, self._phones, registry = keys, {}, self.site.registry
+        for number, sender in list(self.senders.items()):
+            if registry.by_number(number):
+                sender.holders = registry.holders(number)
+            else:
+                del self.senders[number]
+
+    def phone(self, secret: str) -> Device | None:
+        self.refresh()
+        device = self._phones.get(secret) or self.site.registry.by_secret(secret)
+        if device:
+            self._phones[secret] = device
+        return device
+
+    def count(self, cause: str) -> None:
+        self.counters[cause] += 1
+
+    # Boards
 
     def datagram(self, data: bytes, now: int) -> bytes | None:
         """Take a board's datagram, and give the reply to send after the commit."""
@@ -67,56 +105,12 @@ class Intake:
             self.count(str(refusal))
             return None
 
-    def report(self, device: Device, parse: Callable[[], Report], now: int) -> None:
-        """Take a phone's message. One that holds no usable fix is counted, and is no error."""
-        self.refresh()
-        sender = self._senders.get(device.number) or self._load(device)
-        if not sender.may_send(now):
-            self.count("too_fast")
-            raise Busy("this device is sending too fast")
-        contact = sender.contact._replace(heard=now)
-        try:
-            report = parse()
-        except ValueError:
-            self.count("malformed")
-        else:
-            if report.battery is not None:
-                contact = contact._replace(battery=report.battery)
-            contact = self._take(sender, report, contact)
-        self._hear(sender, contact)
-
-    def commit(self, now: int, move_clock: bool = True) -> None:
-        """Make all input so far durable, or else raise and forget it."""
-        rows, boots, self._rows, self._boots = self._rows, self._boots, [], {}
-        # News of contacts can wait, and waits longer when there is much of it.
-        keep_contacts = now - self._contacts_kept >= len(self._contacts)
-        try:
-            with self.record.transaction(durable=bool(rows or boots)):
-                stored = self.record.add(rows)
-                self.record.keep_boots(boots)
-                if keep_contacts:
-                    self.record.keep_contacts(self._contacts.items())
-                if move_clock:
-                    clock.move(self.record, now, round(self.site.settings.lateness * 1000))
-        except BaseException:
-            self.counters["not_stored"] += len(rows)
-            for number, _ in boots:
-                if number in self._senders:
-                    self._senders[number].boot = None
-            raise
-        self.counters.update(stored=stored, duplicate=len(rows) - stored)
-        if keep_contacts:
-            self._contacts, self._contacts_kept = {}, now
-
-    def count(self, cause: str) -> None:
-        self.counters[cause] += 1
-
     def _open(self, data: bytes, now: int) -> bytes:
         claim = header(data)
         if claim is None:
             raise wire.Refused("malformed")
         _, number, boot_number, _ = claim
-        sender = self._senders.get(number)
+        sender = self.senders.get(number)
         if sender is None and (device := self.site.registry.by_number(number)):
             sender = self._load(device)
         if sender is None or (kind := sender.device.kind) not in ("board", "replay"):
@@ -128,68 +122,199 @@ class Intake:
         if boot is None:
             return reply
 
-        self._boots[number, boot_number] = boot
+        batch, scale = self._batch, (sender.device.unit, sender.device.origin)
+        batch.boots[number, boot_number] = boot
         sender.boot = boot_number, boot
         sender.allowance -= len(frames) or 1
         for frame in frames:
-            if frame[0] > now + AHEAD and kind != "replay":
-                self.count("bad_time")
-            elif (subject := sender.subject_at(frame[0])) is None:
+            if (subject := sender.subject_at(frame[0])) is None:
                 self.count("erased")
             else:
-                self._rows.append((subject, sender.device.unit, *frame))
+                batch.subjects[scale].append(subject)
+                batch.frames[scale].append(frame)
+        if kind == "board" and boot.clock == "stated" and sender.clock.last_stamp is None:
+            sender.clock.observe(now, now)  # its receiver's time bears the site's out
         fault = boot.clock if boot.clock in ("wrong", "rollover") else None
         self._hear(sender, Contact(now, boot.latest or sender.contact.fixed, fault))
         return reply
-
-    def _take(self, sender: Sender, report: Report, contact: Contact) -> Contact:
-        lat, lon, now = report.lat, report.lon, contact.heard
-        time = now if report.time is None else report.time
-        if lat is None or lon is None:
-            self.count("no_position")
-            return contact
-        if abs(lat) > 90 or abs(lon) > 180 or lat == lon == 0:  # a receiver with no fix says 0, 0
-            self.count("bad_position")
-            return contact
-        rolled_over = abs(time + wire.GPS_ERA - now) < DAY
-        time += wire.GPS_ERA * rolled_over
-        if not EARLIEST < time <= now + AHEAD:
-            self.count("bad_time")
-            return contact._replace(clock="wrong")
-        if not self._settled or self._origin is None:
-            self.site.settle(on_earth=True)
-            self._origin, self._settled = self.site.place(lat, lon), True
-        x, y = to_metres(lat, lon, self._origin)
-        if not abs(x) + abs(y) < FURTHEST:
-            self.count("bad_position")
-            return contact
-        if (subject := sender.subject_at(time)) is None:
-            self.count("erased")
-            return contact
-
-        self._rows.append((subject, 1, time, x, y, *_NO_CUES))
-        sender.allowance -= 1
-        contact = contact._replace(
-            clock="rollover" if rolled_over else sender.judge_clock(time, now)
-        )
-        if time < (contact.fixed or time):
-            return contact
-        return contact._replace(fixed=time, speed=report.speed, accuracy=report.accuracy)
-
-    def _load(self, device: Device) -> Sender:
-        number = device.number
-        contact = self._contacts.get(number) or self.record.contact(number)
-        self._senders[number] = Sender(device, self.site.registry.holders(number), contact)
-        return self._senders[number]
 
     def _boot(self, sender: Sender, boot_number: int) -> wire.Boot | None:
         if sender.boot and sender.boot[0] == boot_number:
             return sender.boot[1]
         key = sender.device.number, boot_number
-        return self._boots.get(key) or self.record.boot(*key)
+        return self._batch.boots.get(key) or self.site.contacts.boot(*key)
+
+    # Phones
+
+    def report(self, device: Device, parse: Callable[[], Report], now: int) -> None:
+        """Take a phone's message. One that holds no usable fix is counted, and is no error."""
+        self.refresh()
+        sender = self.senders.get(device.number) or self._load(device)
+        if not sender.may_send(now):
+            self.count("too_fast")
+            raise Busy("this device is sending too fast")
+        sender.allowance -= 1
+        contact = sender.contact._replace(heard=now)
+        try:
+            report = parse()
+        except ValueError as error:
+            self.count("malformed")
+            if isinstance(error, Unreadable) and device.number not in self._advised:
+                self._advised.add(device.number)
+                self.say(f"{self._whose(sender)} cannot be read, since {error}.")
+            return self._hear(sender, contact)
+
+        contact, time = self._take_fix(sender, report, contact)
+        if report.alarm:
+            self._raise_alarm(sender, report, now)
+        if time is None and sender.heartbeat_due(now):
+            self._enter(sender, Entry(now, "heartbeat", None, {}))
+        is_news = time is None or time >= (contact.fixed or time)
+        if report.battery is not None and report.battery <= 100 and is_news:
+            contact = contact._replace(battery=report.battery)
+            if sender.battery_changed(percent := round(report.battery)):
+                told = now if time is None else min(time, now)
+                self._enter(sender, Entry(told, "battery", None, {"percent": percent}))
+        self._hear(sender, contact)
+
+    def _take_fix(
+        self, sender: Sender, report: Report, contact: Contact
+    ) -> tuple[Contact, int | None]:
+        """Also give its time, if it is a fresh one that can be used."""
+        lat, lon, now = report.lat, report.lon, contact.heard
+        if lat is None or lon is None:
+            self.count("no_position")
+            return contact, None
+        if abs(lat) > 90 or abs(lon) > 180 or lat == lon == 0:  # a receiver with no fix says 0, 0
+            self.count("bad_position")
+            return contact, None
+        stamp, error, rolled_over = now, 0, False
+        if report.time is not None:
+            rolled_over = abs(report.time + wire.GPS_ERA - now) < DAY
+            stamp, error = report.time + wire.GPS_ERA * rolled_over, contact.clock_error
+            sender.clock.observe(stamp, now)
+            if abs(_clock_error(sender) - error) > clock.TOLERANCE:
+                self._misdated.add(sender)
+        time = stamp - error
+        set_aside = not EARLIEST < time <= now + clock.AHEAD
+        if (subject := sender.subject_at(now if set_aside else time)) is None:
+            self.count("erased")
+            return contact, None
+
+        course = None if report.course is None or report.course > 360 else report.course
+        course = None if course is None else from_compass(course)
+        accuracy, speed = report.accuracy or None, report.speed
+        fix = Fix(time, subject, lat, lon, accuracy, speed, course, error, set_aside)
+        self._batch.fixes.append(fix)
+        if set_aside:
+            self.count("bad_time")
+            return contact._replace(clock="wrong"), None
+        flag = "rollover" if rolled_over else _clock_flag(sender)
+        newest = contact.fixed or -FOREVER
+        if time <= newest <= now + clock.SKEW:
+            return contact._replace(clock=flag), None if time == newest else time
+        return contact._replace(fixed=time, clock=flag, speed=speed, accuracy=accuracy), time
+
+    def _raise_alarm(self, sender: Sender, report: Report, now: int) -> None:
+        assert report.alarm
+        time = clock.present(self.record, self.site.lateness, now)
+        details = {"text": report.text} if report.text else {}
+        self._batch.entries.append(Entry(time, report.alarm, sender.holders[0].subject, details))
+
+    def _enter(self, sender: Sender, entry: Entry) -> None:
+        if (subject := sender.subject_at(entry.time)) is not None:
+            self._batch.entries.append(entry._replace(subject=subject))
+
+    # Both
+
+    def commit(self, now: int, move_clock: bool = True) -> None:
+        """Make all input so far durable, or else raise and forget it."""
+        batch, self._batch = self._batch, _Batch()
+        # News of contacts can wait, and waits longer when there is much of it.
+        store_contacts = abs(now - self._contacts_stored) >= len(self._contacts)
+        try:
+            with self.record.transaction(durable=bool(batch.fixes or batch.boots or batch.entries)):
+                stored = self._store(batch)
+                if store_contacts:
+                    self.site.contacts.store(self._contacts)
+                if move_clock:
+                    self._correct_clocks()
+                    self._origin.review()
+                    clock.close_ticks(self.record, now, self.site.lateness)
+        except BaseException:
+            self.counters["not_stored"] += batch.positions
+            self._origin = origin.Keeper(self.site, self.say)
+            for sender in self.senders.values():
+                sender.forget_unstored()
+            # Some apps never send an SOS again.
+            self._batch.entries = [entry for entry in batch.entries if entry.kind == "sos"]
+            raise
+        self.counters["stored"] += stored
+        self.counters["duplicate"] += batch.positions - stored
+        if store_contacts:
+            self._contacts, self._contacts_stored = {}, now
+
+    def _store(self, batch: _Batch) -> int:
+        record = self.record
+        self._origin.notice(batch.fixes)
+        stored = record.add_fixes(batch.fixes)
+        for (unit, place), subjects in batch.subjects.items():
+            frames = np.array(batch.frames[unit, place])
+            stored += record.add(wire.positions(np.array(subjects), frames, unit), place)
+        record.add_entries(batch.entries)
+        self.site.contacts.store_boots(batch.boots)
+        if (keys := record.facts.keys) != self._batch_keys:  # an erasure may have overtaken it
+            self.site.registry.drop_erased(_earliest(batch))
+            self._batch_keys = keys
+        return stored
+
+    def _correct_clocks(self) -> None:
+        """A fix cannot come early, so a steady lead is a wrong clock, if others bear that out."""
+        if not self._misdated or not any(one.clock.agrees(0) for one in self.senders.values()):
+            return
+        for sender in self._misdated:
+            old, new, stamps = sender.contact.clock_error, _clock_error(sender), sender.clock
+            if abs(new - old) > clock.TOLERANCE and stamps.last_stamp is not None:
+                first, last = stamps.first_stamp - old, stamps.last_stamp - old
+                self.record.redate(sender.holders[0].subject, first, last, new)
+                sender.contact = sender.contact._replace(clock_error=new, fixed=last + old - new)
+                self._contacts[sender.device.number] = sender.contact
+                self.site.contacts.store({sender.device.number: sender.contact})
+        self._misdated.clear()
+
+    def _load(self, device: Device) -> Sender:
+        number = device.number
+        contact = self._contacts.get(number) or self.site.contacts.of(number)
+        self.senders[number] = Sender(device, self.site.registry.holders(number), contact)
+        return self.senders[number]
 
     def _hear(self, sender: Sender, contact: Contact) -> None:
         if contact.clock and contact.clock != sender.contact.clock:
-            holder = self.site.registry.subjects(sender.holders[0].subject)[0]
-            self.say(f"The clock of {holder.name}'s {sender.device.kind}: {contact.clock}.")
+            self.say(f"The clock of {self._whose(sender)}: {contact.clock}.")
         sender.contact = self._contacts[sender.device.number] = contact
+
+    def _whose(self, sender: Sender) -> str:
+        return f"{self.site.registry.holder(sender.device.number).name}'s {sender.device.kind}"
+
+
+def _clock_error(sender: Sender) -> int:
+    """What to take off a phone's stamps. Those that lag may only be late, unless from long ago."""
+    stamps = sender.clock
+    if not stamps.is_steady or stamps.steady_lead is None:
+        return sender.contact.clock_error
+    if stamps.steady_lead > clock.TOLERANCE or stamps.first_stamp < EARLIEST:
+        return -(-stamps.steady_lead // 1000) * 1000  # rounded up, since delay lessens a lead
+    return 0
+
+
+def _clock_flag(sender: Sender) -> str | None:
+    if error := sender.contact.clock_error:
+        return "ahead" if error > 0 else "wrong"
+    if not sender.clock.is_steady:
+        return "behind" if sender.contact.clock == "behind" else None
+    return "behind" if (sender.clock.steady_lead or 0) < -clock.SKEW else None
+
+
+def _earliest(batch: _Batch) -> int:
+    times = [frame[0] for frames in batch.frames.values() for frame in frames]
+    return min([*times, *(fix.time for fix in batch.fixes)], default=FOREVER)

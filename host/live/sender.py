@@ -3,14 +3,15 @@
 from functools import cached_property
 
 from edge.seal import Seal
-from host.live.store.record import Contact
+from host.live.clock import DeviceClock
+from host.live.store.contacts import Contact
 from host.live.store.registry import Device, Holder
 from host.wire import Boot
 
 BURST = 100_000  # positions: more than a day's backlog at one a second
 RATE = 200  # positions a second, once the burst is spent
-SKEW = 15_000  # milliseconds by which a phone's clock may be out before it is flagged
-_STEADY = 3  # fixes in a row with one lag, which a backlog would have been catching up
+HEARTBEAT = 60_000  # milliseconds between a device's heartbeats in the record, at least
+LOW_BATTERY = 20  # percent: from here down each point is entered, and above it every fifth
 
 
 class Sender:
@@ -18,9 +19,12 @@ class Sender:
         self.device = device
         self.holders = holders
         self.contact = contact or Contact(0)
+        self.clock = DeviceClock()
         self.boot: tuple[int, Boot] | None = None  # the latest, with its number
         self.allowance = float(BURST)
-        self._refilled = self._lag = self._steady = 0
+        self._refilled = 0
+        self._battery: float | None = None  # these two as last entered in the record
+        self._heartbeat = 0
 
     @cached_property
     def seal(self) -> Seal:
@@ -28,7 +32,8 @@ class Sender:
 
     def may_send(self, now: int) -> bool:
         if self.allowance < BURST / 2:
-            self.allowance = min(self.allowance + (now - self._refilled) * RATE / 1000, BURST)
+            earned = max(now - self._refilled, 0) * RATE / 1000
+            self.allowance = min(self.allowance + earned, BURST)
         self._refilled = now
         return self.allowance >= 1 or self.device.kind == "replay"
 
@@ -39,13 +44,19 @@ class Sender:
                 return subject if time > erased_until else None
         return None
 
-    def judge_clock(self, time: int, now: int) -> str | None:
-        """What the stamp of a phone's fix shows to be wrong with its clock."""
-        lag, step = now - time, time - (self.contact.fixed or time)
-        if step < 0 or time == self.contact.fixed:
-            return self.contact.clock
-        self._steady = self._steady + 1 if abs(lag - self._lag) < step / 2 else 1
-        self._lag = lag
-        if lag < -SKEW:
-            return "ahead"
-        return "behind" if lag > SKEW and self._steady >= _STEADY else None
+    def battery_changed(self, percent: float) -> bool:
+        last = self._battery
+        if last is None or abs(percent - last) >= (1 if min(percent, last) <= LOW_BATTERY else 5):
+            self._battery = percent
+            return True
+        return False
+
+    def heartbeat_due(self, now: int) -> bool:
+        if 0 <= now - self._heartbeat < HEARTBEAT:
+            return False
+        self._heartbeat = now
+        return True
+
+    def forget_unstored(self) -> None:
+        """After a failed commit, so that what the device sends again is taken as new."""
+        self.boot, self._battery, self._heartbeat = None, None, 0

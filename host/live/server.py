@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from host.formats.output import PathLike
-from host.live.broker import broker_link
-from host.live.gate import Gate
-from host.live.inputs.boards import serial_link, udp_link
-from host.live.inputs.tak import tak_input
+from host.live import routes as operators
+from host.live.committer import Committer
 from host.live.intake import Intake
 from host.live.labelling.process import LabellerProcess
+from host.live.links import phones
+from host.live.links.boards import serial_link, udp_link
+from host.live.links.broker import broker_link
+from host.live.links.tak import tak_link
 from host.live.outputs.tak import send_markers
 from host.live.outputs.terminal import as_line
 from host.live.site import Site
 from host.live.source import SiteSource
-from host.live.web import operators, phones
 from host.page.server import bound, http_server, in_background
 from host.watching import Event
 
@@ -30,7 +31,7 @@ POLL = 0.2  # seconds between looks for new events
 class Host:
     url: str
     source: SiteSource
-    gate: Gate
+    committer: Committer
     labeller: LabellerProcess
 
 
@@ -56,28 +57,28 @@ async def _host(folder: Path, say: Callable[[str], None]) -> AsyncIterator[Host]
         labeller = stack.enter_context(LabellerProcess(folder, say))
         site.check()
         source = stack.enter_context(closing(SiteSource(folder)))
-        gate = Gate(Intake(site, say))
-        stack.callback(gate.flush)
+        committer = Committer(Intake(site, say))
+        stack.callback(committer.flush)
         listeners: list[Callable[[Event], None]] = [lambda event: say(as_line(event))]
 
-        stack.enter_context(udp_link(gate, udp))
+        stack.enter_context(udp_link(committer, udp))
         if settings.serial:
-            stack.enter_context(serial_link(gate, settings.serial, settings.baud))
+            stack.enter_context(serial_link(committer, settings.serial, settings.baud))
         if settings.cot_port:
-            await stack.enter_async_context(tak_input(gate, *sockets(settings.cot_port)))
+            await stack.enter_async_context(tak_link(committer, *sockets(settings.cot_port)))
         if settings.mqtt:
-            listeners.append(stack.enter_context(broker_link(gate, settings.mqtt)))
-        routes = [*phones.routes(gate), *operators.routes(gate, labeller.warm.is_set)]
+            listeners.append(stack.enter_context(broker_link(committer, settings.mqtt)))
+        routes = [*phones.routes(committer), *operators.routes(committer, labeller.warm.is_set)]
         await stack.enter_async_context(
             http_server(tcp, source, site.viewer_token, routes, _tls(site))
         )
 
-        chores = [gate.keep_time(), _announce(source, listeners)]
+        chores = [committer.keep_time(), _announce(source, listeners)]
         if settings.cot_out:
             chores.append(send_markers(source, settings.cot_out, say))
         for chore in chores:
             stack.callback(asyncio.create_task(chore).cancel)
-        yield Host(site.url, source, gate, labeller)
+        yield Host(site.url, source, committer, labeller)
 
 
 def _tls(site: Site) -> tuple[Path, Path] | None:

@@ -1,12 +1,14 @@
 """What a user sets in a site's `site.toml` and `secrets.toml`."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import tomli_w
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from host.page.basemap import tile_server
+from host.formats.zones import find_zone
+from host.page.tiles import tile_server
+from host.recognition.options import Options
 
 
 def _address(*schemes: str, needs_port: bool = False) -> AfterValidator:
@@ -21,9 +23,27 @@ def _address(*schemes: str, needs_port: bool = False) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _webhook(url: str) -> str:
+    parts = urlsplit(url)
+    is_plain = url.isascii() and url.isprintable() and " " not in url and not parts.username
+    if (
+        parts.scheme not in ("http", "https")
+        or not parts.hostname
+        or parts.port == 0
+        or not is_plain
+    ):
+        raise ValueError("should be https://HOST/PATH or http://HOST/PATH")
+    return url
+
+
 def _basemap(url: str) -> str:
     tile_server(url)
     return url
+
+
+def _zone(name: str) -> str:
+    find_zone(name)
+    return name
 
 
 def _on_earth(place: tuple[float, float]) -> tuple[float, float]:
@@ -48,10 +68,20 @@ class Settings(BaseModel):
     model: str | None = _setting(
         None, "field", "walkers, field or a file. Unset, the first data picks: field for GPS"
     )
-    landmarks: str | None = _setting(None, "landmarks.geojson", "JSON, GeoJSON or GPX")
+    landmarks: str | None = _setting(None, "landmarks.geojson", "JSON, GeoJSON, GPX or KML")
     behaviours: str | None = _setting(None, "people", "soccer, people or a file, to narrate")
     origin: Origin | None = _setting(
         None, [46.5, 7.9], "Latitude and longitude of (0, 0). Unset, the first GPS fix"
+    )
+    zone: Annotated[str, AfterValidator(_zone)] | None = _setting(
+        None, "Europe/Zurich", "For times of day. Unset, this machine's"
+    )
+    lag: float | None = _setting(
+        None, 30, "Seconds after which a label is settled. Unset, the model's own", ge=0, le=3600
+    )
+    decoder: Literal["viterbi", "window"] = _setting("viterbi", "viterbi", "Or window")
+    window: float | None = _setting(
+        None, 30, "Seconds each side of a centred window, which then sets the lag", ge=0, le=3600
     )
     lateness: float = _setting(2, 2, "Seconds that a tick waits for its positions", ge=0, le=600)
     listen: str = _setting("127.0.0.1", "0.0.0.0", "The address to listen on; 0.0.0.0 is all")
@@ -67,6 +97,9 @@ class Settings(BaseModel):
         0, 2, "Metres of dead reckoning within which a board stays silent", ge=0, le=200
     )
     heartbeat: float = _setting(10, 10, "Seconds of such silence, at most", gt=0, le=60)
+    every: int | None = _setting(
+        None, 60, "Seconds between a board's frames. Unset, as it was deployed", ge=0, le=3600
+    )
     mqtt: Annotated[str, _address("mqtts", "mqtt")] | None = _setting(
         None, "mqtts://broker.example.org", "A broker, for OwnTracks in and events out"
     )
@@ -76,15 +109,24 @@ class Settings(BaseModel):
     cot_out: Annotated[str, _address("udp", "tcp", needs_port=True)] | None = _setting(
         None, "tcp://tak.example.org:8087", "Send teams as Cursor-on-Target, unencrypted"
     )
+    webhook: Annotated[str, AfterValidator(_webhook)] | None = _setting(
+        None, "https://chat.example.org/hooks/abc", "Each alert is posted here, as JSON"
+    )
     basemap: Annotated[str, AfterValidator(_basemap)] | None = _setting(
         None, "https://tiles.example.org/{z}/{x}/{y}.png", "Its server learns where you look"
     )
+    tiles: str | None = _setting(None, "map.mbtiles", "MBTiles or PMTiles, for a map offline")
     max_subjects: int = _setting(20_000, 20_000, "The most that can be enrolled", ge=1)
 
     @model_validator(mode="after")
     def _tls_is_whole(self) -> Self:
         if (self.tls_certificate is None) != (self.tls_key is None):
             raise ValueError("give both tls_certificate and tls_key, or neither")
+        return self
+
+    @model_validator(mode="after")
+    def _window_fits(self) -> Self:
+        Options(lag=self.lag or 0, window=self.window)
         return self
 
     def as_toml(self) -> str:

@@ -1,8 +1,7 @@
-"""A site's folder: its settings, secrets, model, landmarks and databases."""
+"""A site's folder, open: its settings and record, and what it is watched with."""
 
 import secrets
 import shutil
-import socket
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -14,36 +13,41 @@ from host.errors import InputError
 from host.formats.output import PathLike
 from host.formats.projection import Origin
 from host.formats.settings import parse_toml, read_toml
-from host.live import clock
+from host.live import addresses, places
+from host.live.folder import is_hosted
 from host.live.settings import Secrets, Settings
+from host.live.store.contacts import Contacts
+from host.live.store.database import Damaged
 from host.live.store.labels import Labels
 from host.live.store.record import Record
 from host.live.store.registry import Registry, Subject
-from host.live.store.snapshots import Snapshots
+from host.recognition.options import Options
 from host.recording import Landmarks
 
 if TYPE_CHECKING:
     from host.pipeline import Setup
-    from host.plans.plan import Plan
     from host.recognition.model import Model
-
-EVERYWHERE = ("0.0.0.0", "::")
 
 
 class Site:
-    """An open site, for one thread at a time. Other threads and processes open their own."""
+    """For one thread at a time. Other threads and processes open their own."""
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
         if not (self.folder / "site.toml").is_file():
             raise InputError(f"{folder} is not a site: make one with teamcue init {folder}")
         self.settings = read_toml(self.folder / "site.toml", Settings)
-        self.plan_path = self.folder / "plan.toml"
-        self.record = Record(self.folder / "record.db")
+        self.lateness = round(self.settings.lateness * 1000)
+        self.plan_path, self.places_path = self.folder / "plan.toml", self.folder / "places.json"
+        try:
+            self.record = Record(self.folder / "record.db")
+        except Damaged as error:
+            raise Damaged(f"{error}: put a backup in with teamcue restore") from error
         self.registry = Registry(self.record, self.settings.max_subjects, self._check_squad)
+        self.contacts = Contacts(self.record)
         self._models: dict[str, Model] = {}
         if self.settings.origin not in (None, self.origin):
-            self._move_origin()
+            self.record.move_origin(self.settings.origin)
 
     @classmethod
     def create(
@@ -60,7 +64,7 @@ class Site:
             raise InputError(f"{folder} exists and is not empty: give a new folder")
         target.parent.mkdir(parents=True, exist_ok=True)
         if settings.get("port") == 0:
-            settings["port"] = free_port()
+            settings["port"] = addresses.free_port()
         if landmarks and not settings.get("origin"):
             from host.formats import landmarks_origin
 
@@ -97,54 +101,50 @@ class Site:
     @property
     def address(self) -> str:
         """Where a program on this machine reaches the host."""
-        return "127.0.0.1" if self.settings.listen in EVERYWHERE else self.settings.listen
-
-    def is_served(self) -> bool:
-        """Whether anything listens on the site's port."""
-        try:
-            socket.create_connection((self.address, self.settings.port), 1).close()
-        except OSError:
-            return False
-        return True
+        return addresses.local_address(self.settings)
 
     @cached_property
     def url(self) -> str:
         """Where phones and viewers reach the host."""
-        settings = self.settings
-        if settings.public_url:
-            return settings.public_url
-        address = socket.gethostname() if settings.listen in EVERYWHERE else settings.listen
-        name = f"[{address}]" if ":" in address else address
-        return f"{'https' if settings.tls_key else 'http'}://{name}:{settings.port}"
+        return addresses.base_url(self.settings)
+
+    def link(self, token: str) -> str:
+        return f"{self.url}/?token={token}"
 
     @property
     def page_url(self) -> str:
-        return f"{self.url}/?token={self.viewer_token}"
+        return self.link(self.viewer_token)
+
+    def is_served(self) -> bool:
+        return is_hosted(self.folder)
 
     @property
     def origin(self) -> Origin | None:
-        lat = self.record.fact("origin_lat")
-        return None if lat is None else (lat, self.record.fact("origin_lon"))
+        return self.record.origin
 
     def place(self, lat: float, lon: float) -> Origin:
         """The origin, which is this point if the site has none yet."""
         with self.record.transaction():
             if self.origin is None:
-                self.record.note(origin_lat=lat, origin_lon=lon)
+                self.record.move_origin((lat, lon))
             return self.origin or (lat, lon)
 
-    def settle(self, on_earth: bool) -> "Model":
-        """The model. A site that names none takes the shipped one that suits its first data."""
+    def pick_model(self, on_earth: bool) -> None:
+        """A site that names no model takes the shipped one that suits its first data."""
         from host.recognition.model import default_model
 
         with self.record.transaction():
-            if self.record.fact("model") is None:
-                self.record.note(model=default_model(on_earth))
+            if self.record.facts.model is None:
+                self.record.facts.model = default_model(on_earth)
+                self.record.facts.revision += 1
+
+    def settle(self, on_earth: bool) -> "Model":
+        self.pick_model(on_earth)
         return self.model()
 
     @property
     def model_name(self) -> str:
-        return self.file_or_name(self.settings.model or self.record.fact("model") or "field")
+        return self.file_or_name(self.settings.model or self.record.facts.model or "field")
 
     def model(self) -> "Model":
         from host.recognition.model import load
@@ -158,14 +158,9 @@ class Site:
         from host.formats import read_landmarks
 
         name = self.settings.landmarks
-        return read_landmarks(self.folder / name, self.origin) if name else {}
-
-    def plan(self) -> "Plan | None":
-        if not self.plan_path.exists():
-            return None
-        from host.plans.plan import read_plan
-
-        return read_plan(self.plan_path, self.landmarks(), self.model().names)
+        origin = self.origin
+        own = read_landmarks(self.folder / name, origin) if name else {}
+        return places.changed(own, places.read_changes(self.places_path, origin))
 
     def setup(self) -> "Setup":
         from host.pipeline import Setup
@@ -176,41 +171,38 @@ class Site:
             from host.behaviours.setting import pitch_length
 
             behaviours = load(self.file_or_name(source), pitch_length(landmarks))
-        return Setup(self.model(), landmarks, behaviours)
+        return Setup(self.model(), landmarks, behaviours, self.settings.zone)
 
-    def start_plan(self, at_ms: int | None = None) -> None:
-        """Start the plan from scratch, by default at the present."""
-        if self.plan() is None:
-            raise InputError(f"there is no plan to start: write {self.plan_path}")
-        with self.record.transaction():
-            self.record.note(plan_start=clock.present(self.record) if at_ms is None else at_ms)
-
-    def erase(self, name: str) -> int:
-        """Delete a subject's positions and all that was made of them. Say how many there were."""
-        erased = self.registry.erase(name, clock.now())
-        with self.open_labels() as labels:
-            with labels.transaction():
-                labels.forget(self.record.span())
-                labels.forget_events_of(self.registry.subject(name).name)
-            labels.scrub()
-        Snapshots(self.folder).delete()
-        return erased
+    def options(self) -> Options:
+        settings, lag = self.settings, self.settings.lag
+        if lag is None:
+            lag = self.model().lag if settings.window is None else 0
+        # A board that is silent within its tolerance is still present.
+        hold = 2.5 * settings.heartbeat if settings.tolerance else 0
+        return Options(lag, settings.decoder, settings.window, hold=hold)
 
     def check(self) -> None:
         """Refuse a model, landmarks, plan and behaviours that do not go together."""
         landmarks = self.landmarks()
         if self.settings.model:
-            from host.cues import places
+            from host.cues.places import require
 
-            places.require(self.model().roles, landmarks)
-        self.plan()
+            require(self.model().roles, landmarks)
+        if self.plan_path.exists():
+            from host.plans.plan import read_plan
+
+            read_plan(self.plan_path, landmarks, self.model().names)
+        if self.settings.tiles:
+            from host.page.tiles import open_tiles
+
+            open_tiles(self.folder / self.settings.tiles)
         if self.settings.behaviours:
             from host.pipeline import build_engine
 
             build_engine(self.setup())
 
     def own_files(self) -> list[Path]:
-        return [*self.folder.glob("*.db*"), *self.folder.glob("*.toml")]
+        return [*self.folder.glob("*.db*"), *self.folder.glob("*.toml"), self.places_path]
 
     def file_or_name(self, name: str) -> str:
         """The path of a file in the site, if there is one by this name."""
@@ -218,25 +210,14 @@ class Site:
 
     def _check_squad(self, subject: Subject) -> None:
         if self.settings.model and self.settings.landmarks and not subject.is_object:
-            from host.cues import places
+            from host.cues.places import locate
 
             if subject.name not in self.model().objects:
-                places.locate(self.model().roles, self._landmarks, subject.squad)
+                locate(self.model().roles, self._landmarks, subject.squad)
 
     @cached_property
     def _landmarks(self) -> Landmarks:
         return self.landmarks()
-
-    def _move_origin(self) -> None:
-        has_boards = self.record.one("SELECT 1 FROM devices WHERE kind = 'board' AND NOT revoked")
-        if self.origin and (self.record.span() or has_boards):
-            raise InputError(
-                f"{self.folder / 'site.toml'}: origin must stay {list(self.origin)}, "
-                "since stored positions and deployed boards count from it"
-            )
-        lat, lon = self.settings.origin or (None, None)
-        with self.record.transaction():
-            self.record.note(origin_lat=lat, origin_lon=lon)
 
 
 def _draft(
@@ -270,8 +251,3 @@ def _draft(
         for copy, original in copies.items():
             message = message.replace(str(copy), str(original))
         raise InputError(message) from error
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])

@@ -31,7 +31,7 @@ class SiteSource:
         with self._lock:
             site = self._site
             enrolled = site.record.one("SELECT max(number) FROM subjects")
-            basis = enrolled, site.record.fact("roster"), site.model_name, site.origin
+            basis = enrolled, site.record.fact("revision"), site.model_name, site.origin
             if self._setting is None or self._setting[0] != basis:
                 self._setting = basis, _setting(site)
             return self._setting[1]

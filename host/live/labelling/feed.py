@@ -3,14 +3,12 @@ export are all labelled this way."""
 
 import numpy as np
 
-import host.positions
-from edge import cues
 from host.arrays import Ints, grown
 from host.cues.resample import LONGEST_STAY, NEVER
 from host.live.site import Site
-from host.live.store.record import Positions
+from host.live.store.record import FOREVER
 from host.pipeline import build_engine
-from host.positions import Source
+from host.positions import Positions
 from host.recognition.engine import Output
 from host.recognition.options import Options
 
@@ -32,6 +30,7 @@ class Feed:
         options = Options(hold=hold(site), anchor=anchor)
         self.engine = build_engine(site.setup(), options, watch)
         self.newest = np.zeros(0, np.int64)  # the time of each subject's latest position
+        self.mark = self.record.mark()
         self._enrol()
 
     def with_hindsight(self, until: int) -> Output:
@@ -46,11 +45,12 @@ class Feed:
         A late position counts from when it came, if it is recent and its subject's newest.
         So the result is the same on time as in catching up after a crash.
         """
-        end = self.record.block_end(self.time, min(until, self.record.next_due(self.time + 1) - 1))
-        late = self.record.due_at(self.time + 1)
+        end, mark = self.record.block_end(self.time, until), self.record.mark()
+        late = self.record.between(-FOREVER, self.time, self.mark, mark)
+        self.mark = mark
         self._enrol()
         is_news = late.time > np.maximum(self.newest[late.subject], self.time - LONGEST_STAY)
-        self._add(Positions.join([late[is_news], self.record.between(self.time, end, False)]))
+        self._add(Positions.join([late[is_news], self.record.between(self.time, end)]))
         return self._close(end), late.time
 
     def _enrol(self) -> None:
@@ -61,13 +61,7 @@ class Feed:
     def _add(self, positions: Positions) -> None:
         self._enrol()
         np.maximum.at(self.newest, positions.subject, positions.time)
-        frame, unit = positions.frame, positions.unit
-        source = np.where(np.isnan(frame[:, cues.PACE]), Source.FIX, Source.FRAME)
-        facing = np.where(frame[:, cues.FACING] == cues.UNKNOWN, np.nan, frame[:, cues.FACING])
-        x, y, vx, vy, acceleration, turn, pace = frame[:, cues.X : cues.FACING].T * unit
-        motion = {"vx": vx, "vy": vy, "acceleration": acceleration, "turn": turn, "pace": pace}
-        where = positions.subject, positions.time, x, y, source
-        self.engine.add(host.positions.Positions.of(*where, heading=facing * (360 / 256), **motion))
+        self.engine.add(positions)
 
     def _close(self, end: int) -> Output:
         self.time = end

@@ -37,7 +37,9 @@ class Labeller:
         self._basis = self._present_basis()
         self._adopt_setting()
         self._forgotten = labels.fact("forgotten")
-        self.snapshots = Snapshots(site.folder, (self._forgotten, self.record.fact("roster") or 0))
+        self.snapshots = Snapshots(
+            site.folder, (self._forgotten, self.record.fact("revision") or 0)
+        )
         self.plan = LivePlan(site, labels)
         self.feed: Feed | None = None
         self.done: int = labels.fact("done") or 0  # ticks and events are stored up to here
@@ -67,7 +69,7 @@ class Labeller:
         return self._relabel_some(last_tick)
 
     def _present_basis(self) -> tuple[object, ...]:
-        return self.site.model_name, self.site.origin, self.record.fact("roster")
+        return self.site.model_name, self.site.origin, self.record.fact("revision")
 
     def _adopt_setting(self) -> None:
         """Labels from another model, or from other landmarks, are all made again."""

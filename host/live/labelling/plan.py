@@ -8,6 +8,7 @@ from host.live import clock
 from host.live.site import Site
 from host.live.store.labels import Labels
 from host.plans.monitor import Monitor
+from host.plans.plan import read_plan
 from host.ticks import Roster, Ticks
 from host.watching import Event
 
@@ -23,22 +24,27 @@ class LivePlan:
 
     def refresh(self) -> bool:
         """Notice an edit of the file, or a start. A file with a fault leaves the plan as it was."""
-        path, start = self.site.plan_path, self.site.record.fact("plan_start")
+        path, start = (
+            self.site.plan_path,
+            (entry := self.site.record.last_entry("start")) and entry.time,
+        )
         version = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
         if (version, start) == (self._version, self.start):
             return False
         self._version = version
         try:
-            self.monitor.revise(self.site.plan())
+            self.monitor.revise(
+                read_plan(path, self.site.landmarks(), self.site.model().names) if version else None
+            )
         except InputError as error:
-            self._news.append(Event(clock.present(self.site.record) / 1000, "bad_plan", str(error)))
+            self._news.append(Event(clock.now() / 1000, "bad_plan", str(error)))
         else:
             if self._saved:
                 snapshot.restore(self.monitor, self._saved)
                 self._saved = None
         if start != self.start:
             self.start, self._saved = start, None
-            self.monitor.start(start)
+            self.monitor.start(start or 0)
         return True
 
     def follow(self, ticks: Ticks, roster: Roster, until: int) -> None:

@@ -3,33 +3,24 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from datetime import UTC, datetime
 from urllib.parse import urlsplit
-from xml.etree.ElementTree import Element, SubElement, tostring
 
+from host.live.protocols import cot
 from host.page import shapes
 from host.page.source import Source
 
 EVERY = 3.0  # seconds
 FRESH_FOR = 15.0  # after which TAK lets a marker fade, as that of a team that has parted must
-UNKNOWN = "9999999.0"
 
 
 def marker(team: shapes.Json, site: str, t: float) -> bytes:
-    stamp, stale = (
-        datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        for time in (t, t + FRESH_FOR)
-    )
     members, uid = team["members"], f"teamcue.{site}.{team['team']}"
-    event = Element("event", version="2.0", uid=uid, type="a-f-G-U", how="m-f")
-    event.attrib |= {"time": stamp, "start": stamp, "stale": stale}
-    place = {axis: f"{team[axis]:.7f}" for axis in ("lat", "lon")}
-    SubElement(event, "point", place, hae=UNKNOWN, ce=UNKNOWN, le=UNKNOWN)
-    detail = SubElement(event, "detail")
     name = f"{members[0]} +{len(members) - 1}" if len(members) > 1 else members[0]
-    SubElement(detail, "contact", callsign=" ".join(filter(None, [name, team["activity"]])))
-    SubElement(detail, "remarks").text = ", ".join(members)
-    return tostring(event)
+    contact = {"callsign": " ".join(filter(None, [name, team["activity"]]))}
+    where = team["lat"], team["lon"]
+    return cot.event(
+        uid, "a-f-G-U", t, FRESH_FOR, *where, contact=contact, remarks=", ".join(members)
+    )
 
 
 def markers(source: Source) -> list[bytes]:

@@ -2,9 +2,9 @@ import pytest
 
 from host.formats.projection import to_degrees
 from host.live import clock
-from host.live.inputs.report import Report
 from host.live.intake import Intake
 from host.live.labelling.labeller import Labeller, Outdated
+from host.live.protocols.messages import Report
 from host.live.site import Site
 from host.live.source import SiteSource
 from host.page import shapes
@@ -80,7 +80,7 @@ class Bench:
 
     def devices(self):
         self.intake.commit(self.now + 1000, move_clock=False)
-        found = self.site.registry.news(self.now)["devices"]
+        found = self.site.contacts.devices(self.now)
         return {device["name"]: device for device in found}
 
     @property

@@ -7,8 +7,8 @@ import pytest
 from edge.seal import CLOCK, FRAMES, Seal
 from host.live import sender
 from host.live.export import positions
-from host.live.inputs.report import Report
 from host.live.intake import Busy
+from host.live.protocols.messages import Report
 from host.wire import GPS_ERA
 
 
@@ -45,7 +45,8 @@ def test_a_fix_from_next_year_is_set_aside_and_moves_nothing(bench):
     bench.fix("a", 365 * 86_400, 0)
     bench.report("a", Report(12.5, 45.25, 0))
     bench.walk(range(10), a=0)
-    assert bench.counters == {"stored": 10, "bad_time": 2}
+    assert bench.counters == {"stored": 12, "bad_time": 2}
+    assert bench.site.record.span() == (bench.ms(0), bench.ms(9))
     assert bench.site.record.fact("closed") == bench.ms(7)
 
 

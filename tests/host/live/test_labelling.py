@@ -3,9 +3,9 @@ import pandas
 import pytest
 
 from host.formats import write_recording
-from host.live import clock
+from host.live import actions, clock, withdrawals
 from host.live.export import exported, positions
-from host.live.inputs.report import Report
+from host.live.protocols.messages import Report
 from host.page import shapes
 
 PLAN = '[[task]]\nname = "go"\nlasts = {}\n[[task]]\nname = "on"\nlasts = 9999\nafter = ["go"]\n'
@@ -129,7 +129,8 @@ def test_an_erased_history_is_gone_from_every_file_and_cannot_come_back(bench):
     assert "Bo" in bench.events()[0].text
     trace = positions(bench.site).x[-1].byteswap().tobytes()
     assert trace in (bench.site.folder / "record.db-wal").read_bytes()
-    assert bench.site.erase("Bo") == 40
+    assert withdrawals.erase(bench.site, "Bo") == 40
+    assert withdrawals.finish_erasures(bench.site)
     bench.fix("Bo", 5, 7)
     bench.at(40)
     assert set(bench.history().name) == set(exported(bench.site).subject.names) == {"Ann"}
@@ -162,7 +163,7 @@ def test_a_plan_survives_an_edit_a_fault_and_a_restart(bench):
     bench.site.plan_path.write_text(PLAN.format(500))
     bench.walk(range(10), a=0)
     assert bench.events() == [] and bench.source.plan()["started"] is None
-    bench.site.start_plan(bench.ms(10))
+    actions.start_plan(bench.site, bench.ms(10))
     bench.walk(range(10, 40), a=0)
     bench.label()
     bench.site.plan_path.write_text("[[task]]\nnmae = 1")

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from host.live.inputs import cot, osmand, owntracks
-from host.live.inputs.report import MAX_MESSAGE, Report, milliseconds
+from host.live.protocols import cot, osmand, owntracks
+from host.live.protocols.messages import MAX_MESSAGE, Report, milliseconds
 
 NOON = 1772366400_000
 EVENT = (
@@ -28,7 +28,7 @@ def test_every_protocol_gives_the_same_fix_and_speed():
     form = b"id=a&lat=12.5&lon=45.25&timestamp=1772366400&speed=9.72"
     app = b"location=12.5,45.25&timestamp=1772366400000&speed=5&speed_unit=mps"
     forms = [osmand.parse(form, b""), osmand.parse(b"", form), osmand.parse(app, b"")]
-    for report in [own(vel=18), traccar(), cot.parse(EVENT)[1], *forms]:
+    for report in [own(vel=18), traccar(), cot.parse(EVENT).report, *forms]:
         assert report[:3] == (12.5, 45.25, NOON)
         assert report.speed == pytest.approx(5, abs=0.01)
 
@@ -36,7 +36,7 @@ def test_every_protocol_gives_the_same_fix_and_speed():
 def test_an_unknown_or_broken_extra_does_not_cost_the_fix():
     assert traccar(speed=-1, battery={"level": -1}) == Report(12.5, 45.25, NOON)
     assert own(batt="full", vel=None) == Report(12.5, 45.25, NOON)
-    assert cot.parse(EVENT)[1].accuracy is None
+    assert cot.parse(EVENT).report.accuracy is None
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_heartbeats_and_cached_coordinates_are_no_fixes():
     assert traccar(event="heartbeat", battery={"level": 0.6}) == Report(battery=60)
     assert traccar(coords=None) == own(_type="transition") == owntracks.parse(b"") == Report()
     assert osmand.parse(b"lat=1&lon=2&valid=false", b"") == Report()
-    assert cot.parse(EVENT.replace(b"a-f-G", b"b-m-p")) == ("unit1", Report())
+    assert cot.parse(EVENT.replace(b"a-f-G", b"b-m-p")).report == Report()
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,10 @@ from edge.reporter import Reporter, Settings
 from edge.seal import Seal
 from host.errors import InputError
 from host.live import clock, enrolment
+from host.live.addresses import free_port
 from host.live.export import positions
 from host.live.server import serving
-from host.live.site import Site, free_port
+from host.live.site import Site
 
 
 def eventually(find, patience=30):
@@ -210,7 +211,7 @@ def test_positions_are_stored_while_a_dead_labeller_is_replaced(live):
 
 
 def test_a_second_host_is_refused(live):
-    with pytest.raises(InputError, match="another program has it"), serving(live.site.folder):
+    with pytest.raises(InputError, match="served already"), serving(live.site.folder):
         pass
 
 

@@ -62,18 +62,11 @@ def test_a_site_is_never_made_over_another(site):
 def test_a_later_format_and_a_damaged_database_are_refused(site):
     site.record.sql.execute("PRAGMA user_version = 99")
     site.close()
-    with pytest.raises(InputError, match=r"format 99.*format 1"):
+    with pytest.raises(InputError, match=r"format 99.*format 2"):
         Site(site.folder)
     (site.folder / "record.db").write_bytes(b"not a database" * 100)
     with pytest.raises(InputError, match=r"record\.db"):
         Site(site.folder)
-
-
-def test_the_origin_cannot_move_under_stored_positions(bench):
-    bench.walk([0], a=0)
-    (bench.site.folder / "site.toml").write_text("origin = [1, 2]")
-    with pytest.raises(InputError, match=r"origin must stay \[12.5, 45.25\]"):
-        Site(bench.site.folder)
 
 
 def test_enrolling_again_keeps_the_secret_until_it_is_revoked(site):
@@ -99,7 +92,7 @@ def test_a_roster_past_the_limit_enrols_nobody(site, tmp_path):
 
 def test_a_name_stays_text_on_the_sheet(site):
     sheet = enrolment.write_sheet(site, [enrolment.enrol(site, "<script>")]).read_text()
-    assert "<script>" not in sheet and sheet.count("<svg") == 2
+    assert "<script>" not in sheet and sheet.count("<svg") == 3
 
 
 @pytest.mark.parametrize(

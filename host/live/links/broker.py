@@ -12,9 +12,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from host.errors import need
-from host.live.gate import Gate
-from host.live.inputs import owntracks
+from host.live.committer import Committer
 from host.live.intake import Busy
+from host.live.protocols import owntracks
 from host.watching import Event
 
 FIXES = "owntracks/+/+"  # deeper topics are not fixes
@@ -23,9 +23,9 @@ MAX_QUEUED = 10_000  # events, while the broker is away
 
 
 @contextmanager
-def broker_link(gate: Gate, url: str) -> Iterator[Callable[[Event], None]]:
+def broker_link(committer: Committer, url: str) -> Iterator[Callable[[Event], None]]:
     """Give the function that publishes an event."""
-    mqtt, site, say = need("paho.mqtt.client", "mqtt"), gate.intake.site, gate.intake.say
+    mqtt, site, say = need("paho.mqtt.client", "mqtt"), committer.intake.site, committer.intake.say
     loop, address = asyncio.get_running_loop(), urlsplit(url)
     # A lasting session makes the broker keep fixes while the host is down.
     name = f"teamcue-{zlib.crc32(bytes(site.folder.resolve())):08x}"
@@ -40,10 +40,10 @@ def broker_link(gate: Gate, url: str) -> Iterator[Callable[[Event], None]]:
     async def take(message: Any) -> None:
         device = site.registry.by_alias("phone", owntracks.user_of(message.topic))
         if device is None:
-            gate.intake.count("unknown_device")
+            committer.intake.count("unknown_device")
         while device:
             try:
-                await gate.report(device, lambda: owntracks.parse(message.payload))
+                await committer.report(device, lambda: owntracks.parse(message.payload))
                 break
             except Busy:
                 if message.qos == 0:  # the broker would not stop sending more of these

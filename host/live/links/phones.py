@@ -11,45 +11,41 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from host.live.gate import Gate
-from host.live.inputs import cot, osmand, owntracks
-from host.live.inputs.report import MAX_MESSAGE, Report
+from host.live.committer import Committer
 from host.live.intake import Busy
+from host.live.protocols import PROTOCOLS, Parser
+from host.live.protocols.messages import MAX_MESSAGE
 
 PATIENCE = 20  # seconds for a body to arrive
-Parser = Callable[[bytes, bytes], Report]  # of a query and a body
-PROTOCOLS: dict[str, tuple[Parser, str]] = {
-    "osmand": (osmand.parse, ""),
-    "owntracks": (lambda _, body: owntracks.parse(body), "[]"),
-    "cot": (lambda _, body: cot.parse(body)[1], ""),
-}
 
 
-def urls(base: str, secret: str) -> dict[str, str]:
-    return {f"{protocol}_url": f"{base}/{protocol}/{secret}" for protocol in PROTOCOLS}
-
-
-def routes(gate: Gate) -> list[BaseRoute]:
+def routes(committer: Committer) -> list[BaseRoute]:
     return [
-        Route(f"/{protocol}{rest}", _endpoint(gate, parse, reply), methods=["GET", "POST"])
-        for protocol, (parse, reply) in PROTOCOLS.items()
+        Route(
+            f"/{protocol}{rest}",
+            _endpoint(committer, parse, "[]" * (protocol == "owntracks")),
+            methods=["GET", "POST"],
+        )
+        for protocol, parse in PROTOCOLS.items()
         for rest in ("/{secret}", "/{secret}/", "")
     ]
 
 
-def _endpoint(gate: Gate, parse: Parser, reply: str) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(
+    committer: Committer, parse: Parser, reply: str
+) -> Callable[[Request], Awaitable[Response]]:
     async def take(request: Request) -> Response:
-        device = gate.intake.site.registry.by_secret(_secret(request))
+        device = committer.intake.phone(_secret(request))
         if device is None:
-            gate.intake.count("unknown_device")
+            committer.intake.count("unknown_device")
             return PlainTextResponse("unknown or revoked secret", 401, {"connection": "close"})
         try:
             async with asyncio.timeout(PATIENCE):
                 body = await _body(request)
             if body is None:
-                gate.intake.count("malformed")
+                committer.intake.count("malformed")
             else:
-                await gate.report(device, lambda: parse(request.scope["query_string"], body))
+                await committer.report(device, lambda: parse(request.scope["query_string"], body))
         except (Busy, TimeoutError, ClientDisconnect) as error:
             # Not 429 or 408: on any 4xx, OwnTracks for iOS throws the fix away.
             return PlainTextResponse(str(error), 503, {"retry-after": "5"})

@@ -1,9 +1,11 @@
 """What one message from a phone says, whatever its protocol."""
 
 from datetime import UTC, datetime
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidatorFunctionWrapHandler, WrapValidator
+
+from host.formats.receivers import NO_ACCURACY
 
 MAX_MESSAGE = 256 * 1024  # bytes
 
@@ -17,6 +19,13 @@ class Report(NamedTuple):
     battery: float | None = None  # percent
     speed: float | None = None  # metres a second
     accuracy: float | None = None  # metres
+    course: float | None = None  # degrees clockwise from north
+    alarm: Literal["sos", "sos_withdrawn"] | None = None
+    text: str = ""  # that came with the alarm
+
+
+class Unreadable(ValueError):
+    """A message that its sender must be set up to send otherwise. The text says how."""
 
 
 class Message(BaseModel):
@@ -30,7 +39,7 @@ def _unless_unknown(value: object, parse: ValidatorFunctionWrapHandler) -> float
         number = parse(value)
     except ValueError:
         return None
-    return number if number is not None and 0 <= number < 999_999 else None
+    return number if number is not None and 0 <= number < NO_ACCURACY else None
 
 
 # An extra that must never cost the fix. Senders say "unknown" by a negative or a huge number.

@@ -12,7 +12,7 @@ import serial
 from edge import slip
 from edge.seal import MAX_DATAGRAM
 from host.errors import InputError
-from host.live.gate import Gate
+from host.live.committer import Committer
 
 AT_ONCE = 2000  # datagrams, before other work gets a turn
 BUFFER = 4 << 20  # bytes; the system may grant less
@@ -25,13 +25,13 @@ def widen(link: socket.socket) -> None:
 
 
 @contextmanager
-def udp_link(gate: Gate, link: socket.socket) -> Iterator[None]:
+def udp_link(committer: Committer, link: socket.socket) -> Iterator[None]:
     def drain() -> None:
         arrivals = []
         with suppress(OSError):  # nothing more is waiting
             for _ in range(AT_ONCE):
                 arrivals.append(link.recvfrom(MAX_DATAGRAM + 1))
-        gate.datagrams(arrivals, link.sendto)
+        committer.datagrams(arrivals, link.sendto)
 
     link.setblocking(False)
     widen(link)
@@ -44,7 +44,7 @@ def udp_link(gate: Gate, link: socket.socket) -> Iterator[None]:
 
 
 @contextmanager
-def serial_link(gate: Gate, port: str, baud: int) -> Iterator[None]:
+def serial_link(committer: Committer, port: str, baud: int) -> Iterator[None]:
     """The port must be there at the start. If it is unplugged later, it is opened again."""
     try:
         line = serial.Serial(port, baud, timeout=0.2, write_timeout=0.05)
@@ -61,10 +61,12 @@ def serial_link(gate: Gate, port: str, baud: int) -> Iterator[None]:
                 if not line.is_open:
                     line.open()
                 if found := decoder.feed(line.read(line.in_waiting or 1)):
-                    loop.call_soon_threadsafe(gate.datagrams, [(one, None) for one in found], send)
+                    loop.call_soon_threadsafe(
+                        committer.datagrams, [(one, None) for one in found], send
+                    )
             except OSError as error:
                 if line.is_open:
-                    gate.intake.say(f"Lost the serial port {port}: {error}. Waiting for it.")
+                    committer.intake.say(f"Lost the serial port {port}: {error}. Waiting for it.")
                     line.close()
                 stopped.wait(0.5)
 

@@ -2,7 +2,16 @@
 
 from pydantic import Field
 
-from host.live.inputs.report import MAX_MESSAGE, Measure, Message, Report, milliseconds, scaled
+from host.formats.receivers import KMH
+from host.live.protocols.messages import (
+    MAX_MESSAGE,
+    Measure,
+    Message,
+    Report,
+    Unreadable,
+    milliseconds,
+    scaled,
+)
 
 
 class _Message(Message):
@@ -14,21 +23,29 @@ class _Message(Message):
     batt: Measure = None
     vel: Measure = None  # km/h
     acc: Measure = None
+    cog: Measure = None
 
 
 def parse(body: bytes) -> Report:
     if len(body) > MAX_MESSAGE:
         raise ValueError("too large")
     message = _Message.model_validate_json(body or b"{}")
+    if message.kind == "encrypted":
+        raise Unreadable("it encrypts its messages: clear the encryption key in OwnTracks")
     # A ping carries cached coordinates, sometimes under a fresh time.
     if message.kind != "location" or message.trigger == "p":
         return Report(battery=message.batt)
     if message.tst is None:
         raise ValueError("a location with no time")
-    time, speed = milliseconds(message.tst), scaled(message.vel, 1 / 3.6)
-    return Report(message.lat, message.lon, time, message.batt, speed, message.acc)
+    time, speed = milliseconds(message.tst), scaled(message.vel, KMH)
+    return Report(message.lat, message.lon, time, message.batt, speed, message.acc, message.cog)
 
 
 def user_of(topic: str) -> str:
     """The user of `owntracks/<user>/<device>`."""
     return topic.split("/")[1]
+
+
+def tracker_id(name: str, number: int) -> str:
+    """What the app shows on its map. It tells friends apart by this, so the number is in it."""
+    return f"{name[0].upper()}{number}"

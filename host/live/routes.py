@@ -6,40 +6,45 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from host.live import clock
-from host.live.gate import Gate
+from host.live import actions
+from host.live.committer import Committer
 from host.live.site import Site
 
 
-def routes(gate: Gate, is_labelling: Callable[[], bool]) -> list[BaseRoute]:
-    folder = gate.intake.site.folder
+def routes(committer: Committer, is_labelling: Callable[[], bool]) -> list[BaseRoute]:
+    folder = committer.intake.site.folder
 
     def fault() -> str | None:
-        return gate.fault or (None if is_labelling() else "the labeller is starting")
+        return committer.fault or (None if is_labelling() else "the labeller is starting")
 
     async def alive(_: Request) -> Response:
         return JSONResponse({"ok": not fault()}, 503 if fault() else 200)
 
     def health(_: Request) -> Response:
         with Site(folder) as site, site.open_labels() as labels:
-            closed, done = site.record.fact("closed"), labels.fact("done")
+            closed, done = site.record.facts.closed, labels.fact("done")
             answer = {
                 "ok": not fault(),
                 "fault": fault(),
                 "closed": closed and closed / 1000,
                 "labelled": done and done / 1000,
                 "stale_stretches": labels.one("SELECT count(*) FROM stale"),
-                "counters": dict(gate.intake.counters),
+                "counters": dict(committer.intake.counters),
             }
         return JSONResponse(answer, 503 if fault() else 200)
 
     def devices(_: Request) -> Response:
         with Site(folder) as site:
-            return JSONResponse(site.registry.news(clock.now()))
+            return JSONResponse(
+                {
+                    "devices": site.contacts.devices(committer.clock.now()),
+                    "unheard": site.contacts.unheard(),
+                }
+            )
 
     def start_plan(_: Request) -> Response:
         with Site(folder) as site:
-            site.start_plan()
+            actions.start_plan(site)
         return JSONResponse({"started": True})
 
     return [

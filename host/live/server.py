@@ -10,6 +10,7 @@ from pathlib import Path
 from host.formats.output import PathLike
 from host.live import routes as operators
 from host.live.committer import Committer
+from host.live.folder import hosting
 from host.live.intake import Intake
 from host.live.labelling.process import LabellerProcess
 from host.live.links import phones
@@ -47,13 +48,14 @@ def serving(folder: PathLike, say: Callable[[str], None] | None = None) -> Itera
 async def _host(folder: Path, say: Callable[[str], None]) -> AsyncIterator[Host]:
     async with AsyncExitStack() as stack:
         site = stack.enter_context(Site(folder))
+        stack.enter_context(hosting(folder))
         settings = site.settings
 
         def sockets(port: int) -> list[socket.socket]:
             kinds = socket.SOCK_STREAM, socket.SOCK_DGRAM
             return [stack.enter_context(bound(settings.listen, port, kind)) for kind in kinds]
 
-        tcp, udp = sockets(settings.port)  # first, so that a site never has two labellers
+        tcp, udp = sockets(settings.port)
         labeller = stack.enter_context(LabellerProcess(folder, say))
         site.check()
         source = stack.enter_context(closing(SiteSource(folder)))

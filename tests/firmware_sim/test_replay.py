@@ -37,7 +37,7 @@ def test_a_lossy_replay_exports_what_recognise_gives(recording, teamcue, tmp_pat
     assert np.ptp(live.t.to_numpy() - wanted.t.to_numpy()) < 0.0011
     assert np.allclose(live.x, wanted.x, atol=0.0051)
     assert time.time() - 120 < live.t.max() < time.time()
-    assert site.registry.contacts() == []  # its keys are revoked
+    assert site.contacts.devices(0) == []  # its keys are revoked
 
 
 def test_a_second_replay_follows_the_first_and_keeps_its_pace(recording, tmp_path):

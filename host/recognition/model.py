@@ -24,7 +24,7 @@ from host.recognition.teammates import Teammates
 from host.recording import LABEL_COLUMNS
 
 FORMAT = 2
-SHIPPED = ("walkers", "field")
+SHIPPED = ("walkers", "field", "soccer")
 LARGEST_FILE = 64 << 20
 Fitted = Classifier | Teammates
 
@@ -41,6 +41,8 @@ class Model:
     behaviours: dict[str, Any] | None = None  # fitted behaviour HMMs
     lag: float = 0.0  # seconds after which a site settles a label
     about: str = ""
+    # Where its roles lie, unless a user says.
+    landmarks: dict[str, tuple[float, float]] = field(default_factory=dict)
     custom: CustomCues = field(default_factory=dict)
 
     def __post_init__(self) -> None:

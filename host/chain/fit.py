@@ -70,8 +70,8 @@ def minimise(
     from scipy.optimize import minimize
     from threadpoolctl import threadpool_limits
 
-    bends, axes = np.linalg.eigh(curvature)
-    steps = np.maximum(bends[:, None] + 2 * l2, 1e-13 * bends.max()) ** -0.5
+    eigenvalues, axes = np.linalg.eigh(curvature)
+    steps = np.maximum(eigenvalues[:, None] + 2 * l2, 1e-13 * eigenvalues.max()) ** -0.5
 
     def table_at(flat: Floats) -> Floats:
         return np.asarray(axes @ (steps * flat.reshape(steps.shape)))
@@ -79,8 +79,8 @@ def minimise(
     def penalised(flat: Floats) -> tuple[float, Floats]:
         table = table_at(flat)
         value, gradient = evaluate(table)
-        slopes = steps * (axes.T @ (gradient + 2 * l2 * table))
-        return value + float((l2 * table**2).sum()), slopes.ravel()
+        whitened = steps * (axes.T @ (gradient + 2 * l2 * table))
+        return value + float((l2 * table**2).sum()), whitened.ravel()
 
     done = iter(range(1, iterations + 1))
     # NumPy and SciPy each have a pool of BLAS threads, and taking turns they starve each other.

@@ -1,17 +1,16 @@
 """Training a network by Adam."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 
-from host.arrays import Ints, Singles
+from host.arrays import Floats, Ints, Singles
+from host.compiled import kernel
 from host.recognition.network import Network
 from host.training.recipes import Recipe
 
 _IDLE = 0.002  # a unit that sways the next layer less than this is removed
 _BATCH = 256
-_RATE = 0.004
 _DECAY = 0.1
 
 
@@ -21,10 +20,10 @@ def fit_network(
     rows: Ints,
     label_count: int,
     recipe: Recipe,
-    advance: Callable[[float], None],
     seed: int = 0,
+    base: Floats | None = None,
 ) -> Network:
-    """Minimise cross-entropy on the given rows. `advance` is told each share of the work done."""
+    """Minimise cross-entropy on the given rows. Its scores are to be added to `base`, if given."""
     random = np.random.default_rng(seed)
     sample = inputs[random.choice(rows, 8192)]
     centre, spread = sample.mean(axis=0), sample.std(axis=0)
@@ -34,38 +33,38 @@ def fit_network(
     masks = (kept * scale / (1 - recipe.dropout)).astype(np.float32)
 
     sizes = (len(scale), *recipe.hidden, label_count)
-    count = sum((before + 1) * after for before, after in pairwise(sizes))
-    values, gradient, first, second = np.zeros((4, count), np.float32)
-    network, gradients = _layers(values, sizes), _layers(gradient, sizes)
+    adam = np.zeros((4, sum((before + 1) * after for before, after in pairwise(sizes))), np.float32)
+    network = _layers(adam[0], sizes)
     for weights in network.weights:
         weights[:] = random.normal(0, len(weights) ** -0.5, weights.shape)
 
     steps = int(np.clip(recipe.epochs * len(rows) / _BATCH, recipe.least_steps, recipe.most_steps))
     counts = np.bincount(labels[rows], minlength=label_count) + 0.5
     drawn = np.minimum(recipe.thinning * counts.max() / counts, 1)
-    weight = drawn[labels[rows]]
-    batches = random.choice(rows, (steps, _BATCH), p=weight / weight.sum())
-    for step in range(1, steps + 1):
-        batch = batches[step - 1]
-        shift = random.integers(len(masks) - _BATCH)
-        examples = inputs[batch]
-        examples -= centre
-        examples *= masks[shift : shift + _BATCH]
-        _backpropagate(network, examples, labels[batch], gradients)
-        gradients.weights[0][:] += recipe.sparsity * np.sign(network.weights[0])
-        gradient += np.float32(1e-12)  # keeps the moments of dead units out of subnormal numbers
-        first += 0.1 * (gradient - first)
-        second += 0.01 * (gradient * gradient - second)
-        rate = _RATE * min(step / 50, 1 - step / (steps + 1))
-        values -= rate * (first / (np.sqrt(second) + 1e-6) + _DECAY * values)
-        advance(1 / steps)
+    batches = _draw(rows, drawn[labels[rows]], steps * _BATCH, random).reshape(steps, _BATCH)
+    shifts = random.integers(len(masks) - _BATCH, size=steps)
+    step = np.arange(1, steps + 1)
+    rates = recipe.rate * np.minimum(step / 50, 1 - step / (steps + 1))
+    offsets = np.zeros((0, label_count), np.float32)
+    if base is not None:
+        offsets, network.weights[-1][:] = (base + np.log(drawn)).astype(np.float32), 0
+    schedule = batches, shifts, rates, np.array(sizes), float(recipe.sparsity)
+    _descend(inputs, labels, offsets, centre, masks, *schedule, adam)
 
-    network.biases[-1][:] -= np.log(drawn)
+    if base is None:
+        network.biases[-1][:] -= np.log(drawn)
     network = _pruned(network, (sample - centre) * scale)
     entry = network.weights[0] * scale[:, None]
     return Network(
         (entry, *network.weights[1:]), (network.biases[0] - centre @ entry, *network.biases[1:])
     )
+
+
+def _draw(rows: Ints, weights: Floats, count: int, random: np.random.Generator) -> Ints:
+    """Rows in a random order, each about as often as its weight says."""
+    times = weights * (count / weights.sum())
+    ends = np.floor(np.cumsum(times) + random.random()).astype(np.int64)
+    return np.resize(random.permutation(np.repeat(rows, np.diff(ends, prepend=0))), count)
 
 
 def _pruned(network: Network, layer: Singles) -> Network:
@@ -89,17 +88,88 @@ def _layers(flat: Singles, sizes: tuple[int, ...]) -> Network:
     return Network(tuple(layer[:-1] for layer in layers), tuple(layer[-1] for layer in layers))
 
 
-def _backpropagate(network: Network, examples: Singles, labels: Ints, gradients: Network) -> None:
-    layers = [examples]
-    for weights, bias in zip(network.weights[:-1], network.biases, strict=False):
-        layers.append(np.maximum(layers[-1] @ weights + bias, 0))
-    scores = layers[-1] @ network.weights[-1] + network.biases[-1]
-    error = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
-    error /= error.sum(axis=1, keepdims=True)
-    error[np.arange(len(labels)), labels] -= 1
-    error /= len(labels)
-    for index in reversed(range(len(layers))):
-        np.matmul(layers[index].T, error, out=gradients.weights[index])
-        error.sum(axis=0, out=gradients.biases[index])
-        if index:
-            error = (error @ network.weights[index].T) * (layers[index] > 0)
+@kernel
+def _descend(
+    inputs: Singles,
+    labels: Ints,
+    offsets: Singles,
+    centre: Singles,
+    masks: Singles,
+    batches: Ints,
+    shifts: Ints,
+    rates: Floats,
+    sizes: Ints,
+    sparsity: float,
+    adam: Singles,
+) -> None:
+    """Steps of Adam. Its rows are the parameters, their gradient, and the gradient's moments."""
+    values, gradient, first, second = adam[0], adam[1], adam[2], adam[3]
+    examples = np.empty((batches.shape[1], len(centre)), np.float32)
+    for step in range(len(batches)):
+        for index, row in enumerate(batches[step]):
+            source, mask, example = inputs[row], masks[shifts[step] + index], examples[index]
+            for cue in range(len(centre)):
+                example[cue] = (source[cue] - centre[cue]) * mask[cue]
+        batch = batches[step]
+        offset = offsets[batch] if len(offsets) else np.zeros((len(batch), sizes[-1]), np.float32)
+        backpropagate(values, sizes, examples, labels[batch], offset, gradient)
+        rate, penalty = np.float32(rates[step]), np.float32(sparsity)
+        for k in range(sizes[0] * sizes[1]):
+            gradient[k] += penalty if values[k] > 0 else -penalty
+        for k in range(len(values)):
+            slope = gradient[k] + np.float32(1e-12)  # keeps dead units out of subnormal numbers
+            first[k] += np.float32(0.1) * (slope - first[k])
+            second[k] += np.float32(0.01) * (slope * slope - second[k])
+            change = first[k] / (np.sqrt(second[k]) + np.float32(1e-6))
+            values[k] -= rate * (change + np.float32(_DECAY) * values[k])
+
+
+@kernel
+def backpropagate(
+    values: Singles,
+    sizes: Ints,
+    examples: Singles,
+    labels: Ints,
+    offsets: Singles,
+    gradient: Singles,
+) -> None:
+    """The gradient of the mean cross-entropy. Parameters are laid out as `_layers` says."""
+    layers, end = [examples], 0
+    for depth in range(1, len(sizes)):
+        begin, end = end, end + (sizes[depth - 1] + 1) * sizes[depth]
+        table = values[begin:end].reshape((-1, sizes[depth]))
+        layers.append(layers[-1] @ table[:-1])
+        _activate(layers[-1], table[-1], np.float32(0 if depth < len(sizes) - 1 else -np.inf))
+
+    error = layers.pop() + offsets
+    for index, row in enumerate(error):
+        highest, total = row.max(), np.float32(0)
+        for label in range(len(row)):
+            row[label] = np.exp(max(row[label] - highest, np.float32(-30)))
+            total += row[label]
+        for label in range(len(row)):
+            row[label] = (row[label] / total - (label == labels[index])) / len(error)
+
+    for depth in range(len(sizes) - 1, 0, -1):
+        begin, below = end - (sizes[depth - 1] + 1) * sizes[depth], layers.pop()
+        table = gradient[begin:end].reshape((-1, sizes[depth]))
+        np.dot(below.T, error, table[:-1])
+        np.dot(np.ones(len(error), np.float32), error, table[-1])
+        if depth > 1:
+            error = error @ values[begin:end].reshape((-1, sizes[depth]))[:-1].T
+            _mask(error.reshape(-1), below.reshape(-1))
+        end = begin
+
+
+@kernel
+def _activate(layer: Singles, bias: Singles, floor: np.float32) -> None:
+    for row in range(len(layer)):
+        for unit in range(len(bias)):
+            total = layer[row, unit] + bias[unit]
+            layer[row, unit] = total if total > floor else floor
+
+
+@kernel
+def _mask(error: Singles, outputs: Singles) -> None:
+    for k in range(len(error)):
+        error[k] *= np.float32(outputs[k] > 0)

@@ -4,9 +4,12 @@ The chains, and all later stages, learn from scores given for stretches of time 
 had not seen. So confidences hold on new recordings, and no stage leans on a leaked label.
 """
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,13 +23,12 @@ from host.training.fit_forest import fit_forest
 from host.training.fit_network import fit_network
 from host.training.recipes import Recipe
 
-_FOLDS = 3
-# The fold of each stretch of time. It reads the same backwards, so that a recording and its
-# reversal share their folds.
-_STRETCHES = np.array([0, 1, 2, 0, 1, 2, 2, 1, 0, 2, 1, 0])
+_STRETCHES = 12  # of time, dealt to the folds in turn
 _AMPLE = 5000  # labelled rows, from which a network and trees score together
-_CHAIN_ROWS = 300_000
-_IMPORTANCE_ROWS = 1000
+_VAST = 50_000  # labelled rows, from which half of them stand for the whole
+_CHAIN_ROWS = 120_000
+_KNOT_ROWS = 20_000
+_IMPORTANCE_ROWS = 500
 _PIECE = 2048
 
 
@@ -52,64 +54,108 @@ class Dataset:
     @classmethod
     def of(cls, examples: Sequence[Examples], horizons: tuple[int, ...]) -> "Dataset":
         knots = {
-            name: learn_knots(np.concatenate([part.cues[name] for part in examples]))
+            name: learn_knots(_sample(np.concatenate([part.cues[name] for part in examples])))
             for name in examples[0].cues
         }
         # A cue that never varies, such as facing where there is none, is left out.
         names = tuple(name for name, row in knots.items() if row[0] < row[-1]) or tuple(knots)[:1]
-        inputs = Inputs(names, np.array([knots[name] for name in names]), horizons)
+        return cls.read(
+            examples, Inputs(names, np.array([knots[name] for name in names]), horizons)
+        )
+
+    @classmethod
+    def read(cls, examples: Sequence[Examples], inputs: Inputs) -> "Dataset":
         read = [
             inputs.read(part.cues, inputs.trails(), part.slots, part.ticks) for part in examples
         ]
         return cls(
             inputs,
-            values=np.concatenate([part.values for part in read]),
+            values=np.concatenate([part.values for part in read]) if read[1:] else read[0].values,
             slots=np.concatenate([part.slots for part in examples]),
             fresh=np.concatenate([part.fresh for part in read]),
             labels=np.concatenate([part.labels for part in examples]),
         )
 
 
+def _sample(values: Singles) -> Singles:
+    """Enough of a cue's values for its quantiles, with its extremes, which may be rare events."""
+    step = len(values) // _KNOT_ROWS | 1
+    return np.append(values[::step], [values.min(), values.max()]) if step > 1 else values
+
+
 def fit_classifier(
-    dataset: Dataset, label_count: int, recipe: Recipe, advance: Callable[[float], None]
+    dataset: Dataset, label_count: int, recipe: Recipe, progress: Callable[[float], None]
 ) -> tuple[Classifier, Floats]:
     """A classifier, and its live probabilities for the dataset's rows as if they were new."""
     known = dataset.labels >= 0
-
-    def fit_scorers(rows: Flags, seed: int) -> list[Scorer]:
-        rows = rows if rows.any() else known
-        examples = dataset.values, dataset.labels, np.flatnonzero(rows), label_count
-        if recipe.trees_if_scant and known.sum() < _AMPLE:
-            advance(1 / (_FOLDS + 1))
-            return [fit_forest(*examples, recipe.trees, seed)]
-        fitting = suited(recipe, dataset, rows)
-        network = fit_network(*examples, fitting, lambda share: advance(share / (_FOLDS + 1)), seed)
-        if recipe.trees and known.sum() >= _AMPLE:
-            return [network, fit_forest(*examples, recipe.trees, seed)]
-        return [network]
-
-    fold = _STRETCHES[np.maximum(np.cumsum(known) - 1, 0) * len(_STRETCHES) // known.sum()]
-    unseen, importance = np.empty((len(known), label_count)), np.zeros(len(dataset.inputs.cues))
-    for index in range(_FOLDS):
-        scorers = fit_scorers(known & (fold != index), index + 1)
-        unseen[fold == index] = _opinion(scorers, dataset.values[fold == index])
-        importance += (
-            _importance(scorers, dataset, np.flatnonzero(known & (fold == index))) / _FOLDS
-        )
-
-    rows, offsets = _pieces(dataset, _CHAIN_ROWS)
+    scorers, unseen, importance = cross_fit(dataset, label_count, recipe, progress)
+    rows, offsets = pieces(dataset)
     counts = np.bincount(dataset.labels[known], minlength=label_count)
     preference = np.maximum(counts / counts.sum(), 0.003) ** -recipe.fairness
     trust, bias, chains = fit_chains(unseen[rows], offsets, dataset.labels[rows], preference)
     live = Filter(chains.transition, chains.start)
     beliefs = live.step(dataset.slots, dataset.fresh, trust * unseen + bias)
-
-    scorers = fit_scorers(known, 0)
     rescaled = (scorer.rescaled(trust / len(scorers), bias / len(scorers)) for scorer in scorers)
     return Classifier(dataset.inputs, tuple(rescaled), chains, importance), beliefs
 
 
-def _opinion(scorers: Sequence[Scorer], values: Singles) -> Floats:
+def cross_fit(
+    dataset: Dataset,
+    label_count: int,
+    recipe: Recipe,
+    progress: Callable[[float], None],
+    base: Floats | None = None,
+) -> tuple[list[Scorer], Floats, Floats]:
+    """Scorers of all rows; for each row, the mean score of others that had not seen it; and the
+    importance of each cue. With `base` scores, the scorers learn what to add to those."""
+    known = dataset.labels >= 0
+    folds, fold = _folds(known)
+    examples = dataset.values, dataset.labels
+
+    def start(rows: Flags, seed: int) -> list[Future[Any]]:
+        rows = rows if rows.any() else known
+        given = *examples, np.flatnonzero(rows), label_count
+        scant = known.sum() < _AMPLE
+        fits: list[Future[Any]] = []
+        if recipe.trees and (recipe.trees_if_scant or not scant):
+            trees = max(round(recipe.trees * rows.sum() / known.sum()), recipe.trees // 2)
+            fits.append(pool.submit(fit_forest, *given, trees, seed, base))
+        if not (recipe.trees_if_scant and scant):
+            fits.append(pool.submit(fit_network, *given, suited(recipe, dataset, rows), seed, base))
+        return fits
+
+    def test(index: int) -> Floats:
+        scorers = [fit.result() for fit in of_folds[index]]
+        for rows in np.array_split(np.flatnonzero(fold == index), 1 + len(fold) // _PIECE):
+            unseen[rows] = _mean_scores(scorers, dataset.values[rows])
+        return _importance(scorers, dataset, np.flatnonzero(known & (fold == index)))
+
+    unseen = np.empty((len(known), label_count))
+    pool = ThreadPoolExecutor(os.cpu_count())  # the kernels release the GIL
+    try:
+        of_all = start(known, 0)
+        of_folds = [start(known & (fold != index), index + 1) for index in range(folds)]
+        tests = [pool.submit(test, index) for index in range(folds)]
+        jobs = [*of_all, *chain.from_iterable(of_folds)]
+        for _ in as_completed(jobs):
+            progress(1 / len(jobs))
+        importance = np.mean([one.result() for one in tests], axis=0)
+        return [fit.result() for fit in of_all], unseen, importance
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _folds(known: Flags) -> tuple[int, Ints]:
+    """How many there are, and that of each row.
+
+    They read the same backwards, so that a recording and its reversal share their folds.
+    """
+    count = 2 if known.sum() >= _VAST else 3
+    stretch = np.maximum(np.cumsum(known) - 1, 0) * _STRETCHES // known.sum()
+    return count, np.minimum(stretch, _STRETCHES - 1 - stretch) % count
+
+
+def _mean_scores(scorers: Sequence[Scorer], values: Singles) -> Floats:
     return np.asarray(np.mean([scorer.scores(values) for scorer in scorers], axis=0), np.float64)
 
 
@@ -123,13 +169,13 @@ def suited(recipe: Recipe, dataset: Dataset, rows: Flags) -> Recipe:
     return replace(recipe, sparsity=recipe.sparsity / float(episodes + 30) ** 0.5)
 
 
-def _pieces(dataset: Dataset, most: int) -> tuple[Ints, Ints]:
+def pieces(dataset: Dataset) -> tuple[Ints, Ints]:
     """The rows of a sample of pieces of the chains, end to end, and the pieces' offsets."""
     order = np.argsort(dataset.slots, kind="stable")
     piece = np.cumsum(dataset.fresh[order] | (np.arange(len(order)) % _PIECE == 0)) - 1
     sizes, taught = np.bincount(piece), np.bincount(piece, dataset.labels[order] >= 0) > 0
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(taught))
-    chosen = np.sort(shuffled[np.cumsum(sizes[shuffled]) <= most])
+    chosen = np.sort(shuffled[np.cumsum(sizes[shuffled]) <= _CHAIN_ROWS])
     return order[np.isin(piece, chosen)], np.cumsum([0, *sizes[chosen]])
 
 
@@ -145,7 +191,7 @@ def _importance(scorers: Sequence[Scorer], dataset: Dataset, rows: Ints) -> Floa
         shuffled = values.copy()
         if cue is not None:
             shuffled[1:, cue:-1:count] = values[:-1, cue:-1:count]
-        scores = _opinion(scorers, shuffled)
+        scores = _mean_scores(scorers, shuffled)
         return float((np.logaddexp.reduce(scores, axis=1) - scores[cells]).mean())
 
     return np.subtract([loss(cue) for cue in range(count)], loss(None))

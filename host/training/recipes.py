@@ -12,6 +12,7 @@ class Recipe:
     epochs: float = 10
     least_steps: int = 600
     most_steps: int = 8000
+    rate: float = 0.004  # Adam's, at its peak
     dropout: float = 0.1  # of the network's inputs
     sparsity: float = 0.035  # the L1 penalty on its first layer, times the root of the episodes
     thinning: float = 1.0  # the share of the commonest label's rows that the network draws from
@@ -19,9 +20,11 @@ class Recipe:
 
 
 RECIPES = {
-    "activity": Recipe((3, 12, 48), (64, 32), trees=200, most_steps=20_000, fairness=0.2),
-    "team": Recipe((4, 20, 200), (32, 16)),
-    "activity in team": Recipe((3, 12, 48), (64, 32), most_steps=20_000, fairness=0.25),
+    "activity": Recipe(
+        (3, 12, 48), (64, 32), trees=150, epochs=4, rate=0.008, most_steps=8000, fairness=0.2
+    ),
+    "team": Recipe((4, 20, 200), (32, 16), most_steps=1600, rate=0.006),
+    "activity in team": Recipe((3, 12, 48), (64, 32), epochs=4, rate=0.008, fairness=0.25),
     "behaviour": Recipe(
         (),
         (128, 64),

@@ -40,7 +40,7 @@ def select(examples: Sequence[Examples], recipe: Recipe) -> Dataset:
             break
         errors = []
         for dataset in (rich, plain):
-            network = fit_network(dataset.values, dataset.labels, seen, 2, quick, lambda _: None)
+            network = fit_network(dataset.values, dataset.labels, seen, 2, quick)
             guesses = network.scores(dataset.values[unseen]).argmax(axis=1)
             errors.append(np.count_nonzero(guesses != dataset.labels[unseen]))
         if errors[0] > _CLEARLY * errors[1]:

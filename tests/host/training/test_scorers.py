@@ -3,7 +3,7 @@ import pytest
 
 from host.recognition.network import Network
 from host.training.fit_forest import fit_forest
-from host.training.fit_network import fit_network
+from host.training.fit_network import backpropagate, fit_network
 from host.training.recipes import Recipe
 
 
@@ -26,7 +26,7 @@ def test_a_network_is_its_matrix_products_wherever_a_row_stands(rows):
 @pytest.mark.parametrize(
     "fit",
     [
-        lambda *data: fit_network(*data, Recipe((), (32, 16), sparsity=1e-3), lambda _: None),
+        lambda *data: fit_network(*data, Recipe((), (32, 16), sparsity=1e-3)),
         lambda *data: fit_forest(*data, trees=40),
     ],
     ids=["network", "forest"],
@@ -39,3 +39,23 @@ def test_scorers_learn_what_no_line_parts_and_can_be_rescaled(fit):
     assert np.mean(scores.argmax(axis=1) == labels[5000:]) > 0.95
     rescaled = scorer.rescaled(0.5, np.array([1.0, -2.0])).scores(inputs[5000:])
     np.testing.assert_allclose(rescaled, 0.5 * scores + [1, -2], atol=1e-4)
+
+
+def test_backpropagation_equals_finite_differences():
+    random, sizes = np.random.default_rng(0), np.array([5, 7, 4, 3])
+    values = random.normal(0, 0.7, 6 * 7 + 8 * 4 + 5 * 3).astype(np.float32)
+    examples, offsets = (random.normal(size=(20, width)).astype(np.float32) for width in (5, 3))
+    labels, gradient = random.integers(3, size=20), np.empty_like(values)
+
+    def loss(flat):
+        layer = examples.astype(np.float64)
+        for table, units in zip(np.split(flat, [42, 74]), sizes[1:], strict=True):
+            scores = np.column_stack([layer, np.ones(20)]) @ table.reshape(-1, units)
+            layer = np.maximum(scores, 0)
+        scores += offsets
+        return np.mean(np.logaddexp.reduce(scores, axis=1) - scores[np.arange(20), labels])
+
+    backpropagate(values, sizes, examples, labels, offsets, gradient)
+    steps = 1e-6 * np.eye(len(values))
+    expected = [(loss(values + step) - loss(values - step)) / 2e-6 for step in steps]
+    np.testing.assert_allclose(gradient, expected, atol=1e-5)

@@ -74,8 +74,9 @@ def _is_table(table: Any) -> bool:
     return isinstance(table, types.Array) and (table.dtype, table.layout) == (types.float64, "C")
 
 
-def _addresses(context: Any, builder: Any, kind: Any, arguments: Any, row: _Row) -> Any:
-    table, index = arguments[:2]
+def _addresses(context: Any, builder: Any, kinds: Any, arguments: Any, row: _Row) -> Any:
+    table, kind = arguments[0], kinds[0]
+    index = context.cast(builder, arguments[1], kinds[1], types.intp)  # a narrow one would overflow
     data = context.make_array(kind)(context, builder, table).data
     first = builder.gep(data, [builder.mul(index, index.type(sum(row.sizes)))])
     for place, part in enumerate(row.parts):
@@ -113,14 +114,14 @@ def _filled(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @lower_builtin(load, types.Array, types.Integer, types.BaseTuple)  # type: ignore[untyped-decorator]
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    places = _addresses(context, builder, signature.args[0], arguments, signature.return_type)
+    places = _addresses(context, builder, signature.args, arguments, signature.return_type)
     return _join(builder, [builder.load(address, align=8) for address in places])
 
 
 @lower_builtin(store, types.Array, types.Integer, _Row)  # type: ignore[untyped-decorator]
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    table, _, row = signature.args
-    places = _addresses(context, builder, table, arguments, row)
+    row = signature.args[2]
+    places = _addresses(context, builder, signature.args, arguments, row)
     for address, part in zip(places, _split(builder, row, arguments[2], row), strict=True):
         builder.store(part, address, align=8)
     return context.get_dummy_value()

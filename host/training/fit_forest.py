@@ -129,7 +129,7 @@ def _add_gains(
         for cell in range(len(sums) * (_BINS + 1)):
             store(sums, cell, filled(0.0, both))
         for k in range(len(chosen)):
-            cell = int(regions[k]) * (_BINS + 1) + bins[cue, np.uint64(chosen[k])]
+            cell = np.int64(regions[k]) * (_BINS + 1) + bins[cue, np.uint64(chosen[k])]
             store(sums, cell, load(sums, cell, both) + load(derivatives, k, both))
         for first in range(0, len(sums) * (_BINS + 1), _BINS + 1):
             for cell in range(first + 1, first + _BINS + 1):
@@ -149,11 +149,11 @@ def _add_gains(
 @lean_kernel
 def _add_rows(sums: Floats, regions: Bytes, rows: Floats, labels: Width) -> None:
     for row in range(len(regions)):
-        region = int(regions[row])
+        region = regions[row]
         store(sums, region, load(sums, region, labels) + load(rows, row, labels))
 
 
 @lean_kernel
 def _add_leaves(scores: Floats, regions: Bytes, leaves: Floats, labels: Width) -> None:
     for row in range(len(regions)):
-        store(scores, row, load(scores, row, labels) + load(leaves, int(regions[row]), labels))
+        store(scores, row, load(scores, row, labels) + load(leaves, regions[row], labels))

@@ -104,12 +104,12 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
                 retried = clock.now()
                 for reporter in busy:
                     send(reporter)
-            if (present := labels.fact("present") or 0) > seen:
+            if (present := labels.facts.done or 0) > seen:
                 ticks = range(present, seen or present - 1, -sensing.tick)
                 delays += [clock.now() - lateness - tick for tick in ticks]
                 seen = present
             time.sleep(0.005)
-        labelled = len(labels.ticks(seen, seen))
+        labelled = len(labels.history.latest(seen))
 
     acknowledged = made - sum(one.outbox.count + one.outbox.dropped for one in fleet)
     stored, late = site.record.sql.execute("SELECT count(*), count(due) FROM positions").fetchone()

@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -24,10 +24,11 @@ from edge.seal import CLOCK, FRAMES, Seal
 from firmware_sim.exercises import degrade, random_exercise
 from firmware_sim.replay import replay
 from host.live import clock
-from host.live.export import exported
+from host.live.export import labelled
 from host.live.intake import Intake
 from host.live.protocols import PROTOCOLS
 from host.live.site import Site
+from host.live.source import SiteSource
 from host.pipeline import Playback
 from host.ticks import Ticks
 
@@ -73,12 +74,14 @@ def kills(folder: Path, count: int, seconds: int = 1200) -> Figures:
         with timed_start():
             shift = playing.result()
             await_labels(site, last := int(recording.milliseconds.max()) + shift - 1000)
-        with site.open_labels() as labels:
-            live, told = labels.ticks(0, last), [event for _, event in labels.events(0, 10**9)]
+        with closing(SiteSource(site.folder)) as source:
+            last -= round(site.options().lag * 1000)
+            live, told = source.ticks(0, last), [event for _, event in source.events(0, 10**9)]
         stored, model = site.record.one("SELECT count(*) FROM positions"), site.model()
+        options = site.options()
 
     playback = Playback.of(recording, model)
-    outputs = list(playback.play(playback.engine()))
+    outputs = list(playback.play(playback.engine(options)))
     unbroken = Ticks.join([output.ticks for output in outputs])
     unbroken = unbroken[unbroken.time <= last - shift]
     events = [e.text for output in outputs for e in output.events if e.t * 1000 <= last - shift]
@@ -183,7 +186,7 @@ def fuzz(folder: Path, count: int) -> Figures:
             "Mutations, and raw requests": count + len(statuses),
             "Forgeries let in or stored": let_in + site.record.one(query, victim.number),
             "Crashes, and answers of 500": statuses.count(b"500") + (not alive),
-            "Positions that still parsed, all labelled": len(exported(site)),
+            "Positions that still parsed, all labelled": sum(map(len, labelled(site))),
         }
 
 

@@ -4,11 +4,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from host.live.site import Site
+from host.live.source import SiteSource
 
 
 @contextmanager
@@ -28,8 +29,8 @@ def served(site: Site, wait: bool = True, **options: Any) -> Iterator["subproces
 def await_labels(site: Site, until: int, patience: float = 60) -> None:
     """Wait until every tick up to a time is labelled, and nothing is stale."""
     deadline = time.monotonic() + patience
-    with site.open_labels() as labels:
-        while (labels.fact("done") or 0) < until or labels.one("SELECT 1 FROM stale"):
+    with closing(SiteSource(site.folder)) as source:
+        while (at := source.progress())["stale_stretches"] or (at["labelled"] or 0) < until / 1000:
             if time.monotonic() > deadline:
                 raise TimeoutError("the labels did not catch up")
             time.sleep(0.02)

@@ -250,8 +250,8 @@ def export(
     end: Annotated[str | None, typer.Option("--to", metavar="TIME")] = None,
 ) -> None:
     """Write the accepted positions with their labels, as a recording. The host may be running."""
-    from host.formats import check_output, write_recording
-    from host.live.export import exported
+    from host.formats import check_output
+    from host.live.export import export as write
     from host.live.protocols.messages import milliseconds
 
     try:
@@ -260,8 +260,5 @@ def export(
         raise InputError(f"--from and --to take Unix seconds or ISO 8601: {error}") from error
     with _open(folder) as site:
         check_output(out, site.own_files())
-        recording = exported(site, **stretch)
-    write_recording(recording, out)
-    _tell(
-        f"Wrote {out}: {len(recording):,} positions of {len(recording.subject.names):,} subjects."
-    )
+        positions, subjects = write(site, out, **stretch)
+    _tell(f"Wrote {out}: {positions:,} positions of {subjects:,} subjects.")

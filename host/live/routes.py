@@ -1,34 +1,33 @@
 """The routes that only a live host has: its health, its devices, and the start of its plan."""
 
-from collections.abc import Callable
-
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from host.live import actions
 from host.live.committer import Committer
+from host.live.labelling.process import LabellerProcess
 from host.live.site import Site
+from host.live.source import SiteSource
 
 
-def routes(committer: Committer, is_labelling: Callable[[], bool]) -> list[BaseRoute]:
+def routes(committer: Committer, labeller: LabellerProcess, source: SiteSource) -> list[BaseRoute]:
     folder = committer.intake.site.folder
 
     def fault() -> str | None:
-        return committer.fault or (None if is_labelling() else "the labeller is starting")
+        return committer.fault or labeller.fault or source.fault()
 
-    async def alive(_: Request) -> Response:
+    def alive(_: Request) -> Response:
         return JSONResponse({"ok": not fault()}, 503 if fault() else 200)
 
     def health(_: Request) -> Response:
-        with Site(folder) as site, site.open_labels() as labels:
-            closed, done = site.record.facts.closed, labels.fact("done")
+        with Site(folder) as site:
+            closed = site.record.facts.closed
             answer = {
                 "ok": not fault(),
                 "fault": fault(),
                 "closed": closed and closed / 1000,
-                "labelled": done and done / 1000,
-                "stale_stretches": labels.one("SELECT count(*) FROM stale"),
+                **source.progress(),
                 "counters": dict(committer.intake.counters),
             }
         return JSONResponse(answer, 503 if fault() else 200)

@@ -70,7 +70,7 @@ async def _host(folder: Path, say: Callable[[str], None]) -> AsyncIterator[Host]
             await stack.enter_async_context(tak_link(committer, *sockets(settings.cot_port)))
         if settings.mqtt:
             listeners.append(stack.enter_context(broker_link(committer, settings.mqtt)))
-        routes = [*phones.routes(committer), *operators.routes(committer, labeller.warm.is_set)]
+        routes = [*phones.routes(committer), *operators.routes(committer, labeller, source)]
         await stack.enter_async_context(
             http_server(tcp, source, site.viewer_token, routes, _tls(site))
         )
@@ -91,7 +91,7 @@ def _tls(site: Site) -> tuple[Path, Path] | None:
 async def _announce(source: SiteSource, listeners: list[Callable[[Event], None]]) -> None:
     after = source.last_event()
     while True:
-        found = await asyncio.to_thread(source.events, after, 200)
+        found = await asyncio.to_thread(source.news, after, 200)
         for number, event in found:
             after = number
             for listener in listeners:

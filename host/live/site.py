@@ -88,7 +88,7 @@ class Site:
         self.record.sql.close()
 
     def open_labels(self) -> Labels:
-        return Labels(self.folder / "labels.db")
+        return Labels.open(self.folder)
 
     @cached_property
     def secrets(self) -> Secrets:

@@ -46,32 +46,20 @@ def finish_erasures(site: Site) -> bool:
     numbers = [number for (number,) in record.sql.execute("SELECT subject FROM erasures")]
     if not numbers:
         return True
+    from host.live.labelling.upkeep import finish_erasing
     from host.page.marks import Marks
 
     try:
         for subject in map(site.registry.numbered, numbers):
             if (marks := site.folder / "marks.json").exists():
                 Marks(marks).forget(subject.name)
-            if not _erase_labels(site, subject):
-                return False
-        if not record.scrub():
+        if not (finish_erasing(site) and record.scrub()):
             return False
         with record.transaction():
             record.sql.executemany("DELETE FROM erasures WHERE subject = ?", zip(numbers))
     except (sqlite3.OperationalError, OSError):  # a full disk
         return False
     return True
-
-
-def _erase_labels(site: Site, subject: Subject) -> bool:
-    from host.live.store.snapshots import Snapshots
-
-    with site.open_labels() as labels:
-        with labels.transaction():
-            labels.forget(site.record.span())
-            labels.forget_events_of(subject.name)
-        Snapshots(site.folder).delete()
-        return labels.scrub()
 
 
 def reapply(site: Site) -> None:

@@ -10,7 +10,7 @@ from firmware_sim.exercises import degrade, random_exercise
 from host.errors import InputError
 from host.formats import write_recording
 from host.live import clock
-from host.live.export import exported
+from host.live.export import positions
 from host.live.site import Site
 from host.pipeline import recognise
 from host.recognition.model import load
@@ -28,7 +28,7 @@ def test_a_lossy_replay_exports_what_recognise_gives(recording, teamcue, tmp_pat
         teamcue("replay", "walk.csv", "--site=site", "--speed=max", "--loss=0.4", cwd=tmp_path)
     teamcue("export", "site", "--out=live.csv", cwd=tmp_path)
     live = pandas.read_csv(tmp_path / "live.csv")
-    labelling = recognise(recording, load("walkers"))
+    labelling = recognise(recording, load("walkers"), options=site.options())
     wanted = pandas.DataFrame(
         {"t": recording.t, "subject": recording.subject.text(), "x": recording.x}
     ).assign(team=labelling.labels["team"].text())
@@ -47,7 +47,7 @@ def test_a_second_replay_follows_the_first_and_keeps_its_pace(recording, tmp_pat
         second = replay.replay(short, site, speed=40)
     assert clock.now() - began > 450
     assert second - first > 20_000 and (second - first) % site.model().sensing.tick == 0
-    assert len(exported(site)) == 2 * len(short)
+    assert len(positions(site)) == 2 * len(short)
 
 
 def test_with_no_host_it_says_so(recording, tmp_path, monkeypatch):

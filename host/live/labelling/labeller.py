@@ -1,164 +1,343 @@
-"""Keeps a site's labels up with its record: first the present, and then what came late.
+"""Keeps a site's labels, alerts and plan up with its record.
 
-It may be dropped at any moment. A new one goes on from the snapshot and the record since.
+The present is one feed, which labels each tick as it closes. Whenever the past has changed, a
+second feed replays it from a checkpoint, between ticks, and takes over once it has caught up.
+That one mechanism serves a backlog, a restart, a step of the clock, an erasure, a restored
+record and a new model. So the labeller may be killed at any moment.
 """
 
-import hashlib
 import json
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.metadata import version
-from itertools import pairwise
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from time import monotonic, process_time
 
 import numpy as np
 
 from host import snapshot
-from host.arrays import Ints
-from host.live.labelling import backlog
-from host.live.labelling.feed import WARM_UP, Feed, hold
-from host.live.labelling.plan import LivePlan
+from host.live.labelling import revision
+from host.live.labelling.feed import BEGINNING, Feed, Rewritten, Step
+from host.live.labelling.upkeep import bring_in_step
 from host.live.site import Site
-from host.live.store.labels import Labels
+from host.live.store.history import NO_ROWS, Rows, as_rows
+from host.live.store.labels import Labels, Replaced
+from host.live.store.log import NO_STATUS, Status
+from host.live.store.record import FOREVER
 from host.live.store.snapshots import Snapshots
+from host.pipeline import build_engine
+from host.positions import NO_POSITIONS
+from host.ticks import Ticks
+from host.watching import Event
 
-SNAPSHOT_EVERY = 10.0  # seconds
-RELABEL_EVERY = 1.0  # seconds of rest at least, in which a backlog can grow
+# Milliseconds of the site's time.
+SAMPLE_EVERY = 10_000  # between samples of the status
+LONGEST_BLOCK = 30_000  # and so at most this, where the labeller is catching up
+CHECKPOINT_EVERY = 10_000  # at least, and at most the next
+CHECKPOINT_WITHIN = 3_600_000
+BACKLOG = 60_000  # anything later than this is more than a little late
+WARM_UPS = (3_600_000, 900_000, 240_000, 60_000, 15_000, 0)  # the past that a stand-in may get
+
+# Seconds of this machine's time.
+LULL = 1.0  # a replay starts when nothing late has come for this long
+LULL_PATIENCE = 5.0  # or when it has waited this long for that
+LONGEST_REST = 30.0  # between replays
+STAND_IN_AFTER = 2.0  # of replaying with no present
 
 
-class Outdated(Exception):
-    """The site has changed under this labeller, and a new one must take over."""
+@dataclass
+class Replay:
+    feed: Feed
+    start: int
+    events: list[Event] = field(default_factory=list)
+    cost: float = 0.0  # seconds of CPU
 
 
 class Labeller:
     def __init__(self, site: Site, labels: Labels) -> None:
         self.site, self.record, self.labels = site, site.record, labels
-        self._basis = self._present_basis()
-        self._adopt_setting()
-        self._forgotten = labels.fact("forgotten")
-        self.snapshots = Snapshots(
-            site.folder, (self._forgotten, self.record.fact("revision") or 0)
-        )
-        self.plan = LivePlan(site, labels)
-        self.feed: Feed | None = None
-        self.done: int = labels.fact("done") or 0  # ticks and events are stored up to here
-        self._relabelling: Iterator[None] | None = None
-        self._snapshot_due = self._relabel_due = 0.0
+        self.present: Feed | None = None
+        self.replay: Replay | None = None
+        self.is_standing_in = False  # whether the present knows only the recent past
+        self.snapshots = Snapshots(site.folder)
+        # As in `LabelFacts`.
+        self.done: int | None = None
+        self.mark, self.stale = 0, FOREVER
+        self._setting: object = None
+        self._checkpoint_every = CHECKPOINT_EVERY
+        self._first_late = self._last_late = self._replay_ended = self._replay_cost = 0.0
 
-    def work(self) -> bool:
-        """Do a little. False means that there was nothing to do."""
-        closed = self.record.fact("closed")
-        if self._present_basis() != self._basis:
-            raise Outdated
-        self._check_erasure()
-        if self.plan.refresh():
-            with self._storing():
-                self.plan.store()
-        if closed is None or not (self.done or self._begin(closed)):
-            return False
-        feed = self.feed = self.feed or self._resume(closed)
-        if closed < feed.time:
-            raise Outdated
-        last_tick = closed - (closed - self.labels.fact("anchor")) % feed.engine.tick
-        if feed.time < last_tick:
-            self._label(feed, last_tick)
-            if time.monotonic() >= self._snapshot_due:  # now, with a whole tick's time to spare
-                self._save(feed)
+    def work(self, at_once: bool = False) -> bool:
+        """Label one block. False means that there was nothing to do.
+
+        With `at_once`, a replay does not wait for more late input to gather.
+        """
+        try:
+            return self._work(at_once)
+        except BaseException as error:
+            # The engines may now be ahead of what is stored.
+            self.present = self.replay = self._setting = None
+            if isinstance(error, Replaced | Rewritten):
+                return True
+            raise
+
+    def catch_up(self) -> None:
+        """Do all that there is to do."""
+        while self.work(at_once=True):
+            pass
+        self.snapshots.wait()
+
+    def _work(self, at_once: bool) -> bool:
+        with self.record.unchanging():
+            closed, setting = self.record.facts.closed, self._present_setting()
+            mark, earliest = self.record.arrivals(self.mark) if self._setting else (0, FOREVER)
+        if setting != self._setting or earliest == -FOREVER:
+            self._take_stock(setting)
             return True
-        return self._relabel_some(last_tick)
-
-    def _present_basis(self) -> tuple[object, ...]:
-        return self.site.model_name, self.site.origin, self.record.fact("revision")
-
-    def _adopt_setting(self) -> None:
-        """Labels from another model, or from other landmarks, are all made again."""
-        site, labels = self.site, self.labels
-        sources = [site.model_name, site.file_or_name(site.settings.behaviours or "")]
-        contents = [Path(name).read_bytes() if Path(name).is_file() else name for name in sources]
-        setting = repr([version("teamcue"), contents, site.landmarks(), hold(site)])
-        digest = hashlib.sha256(setting.encode()).hexdigest()
-        if digest != labels.fact("setting"):
-            with labels.transaction(durable=False):
-                labels.forget(self.record.span() if labels.fact("done") else None)
-                labels.note(setting=digest, columns=json.dumps(site.model().columns))
-
-    def _begin(self, closed: int) -> bool:
-        """Lay the grid of ticks on the first position, once none can come before it on time."""
-        span = self.record.span()
-        if span is None or closed < span[0]:
+        self.mark = mark
+        if closed is None:
+            self._preview_plan()
             return False
-        self.done = span[0] - 1
-        with self._storing():
-            self.labels.note(anchor=span[0], done=self.done)
+        if self.done is not None and closed < self.done:
+            self._go_back(closed)
+        if self.done is not None and earliest <= self.done:
+            self._note_stale(earliest)
+
+        if self.present and self.present.time < (tick := self.present.last_tick(closed)):
+            self._advance_present(self.present, tick)
+        elif self.replay:
+            self._advance_replay(self.replay, closed)
+        elif self.present is None or (self.stale < FOREVER and (at_once or self._is_replay_due())):
+            feed = self._from_checkpoint(min(self.stale, (self.done or BEGINNING) + 1))
+            self.replay = Replay(feed, feed.time)
+        else:
+            return False
         return True
 
-    def _resume(self, closed: int) -> Feed:
-        """An engine that stands just where the stored labels end."""
-        labels = self.labels
-        self.done = min(self.done, closed)  # the host's clock may have been put back
-        feed = Feed(self.site, self.done - WARM_UP, labels.fact("anchor"), watch=True)
-        if saved := self.snapshots.load(self.done):
-            snapshot.restore(feed, saved)
-        while feed.time < self.done:
-            feed.as_it_came(self.done)
-        if not saved:  # so that from here on, a restart repeats this very engine
-            self._save(feed)
-            self.snapshots.wait()
-        return feed
+    # Noticing what has changed.
 
-    def _label(self, feed: Feed, until: int) -> None:
-        (ticks, events), late = feed.as_it_came(until)
-        self.plan.follow(ticks, feed.engine.roster, feed.engine.resampler.closed)
-        with self._storing():
-            self.labels.replace(self.done, feed.time, ticks)
-            self.labels.tell(events)
-            self.plan.store()
-            for start, end in _stretches(late):
-                self.labels.mark_stale(start, end)
-            self.labels.note(done=feed.time, present=feed.engine.resampler.closed)
-        self.done = feed.time
+    def _present_setting(self) -> object:
+        return self.record.facts.revision, self.site.model_name
 
-    def _save(self, feed: Feed) -> None:
-        began = time.monotonic()
-        self.snapshots.store(feed.time, snapshot.save(feed))
-        self._snapshot_due = began + max(SNAPSHOT_EVERY, 100 * (time.monotonic() - began))
+    def _take_stock(self, setting: object) -> None:
+        """Go on from what is stored. The present survives a change of landmarks alone."""
+        self.snapshots.wait()
+        bring_in_step(self.site, self.labels)
+        self.setup, self._setting, self.replay = self.site.setup(), setting, None
+        with self.labels.reading():
+            facts = self.labels.facts
+            self.done, self.mark = facts.done, facts.mark
+            self.stale = FOREVER if facts.stale is None else facts.stale
+            generation = facts.generation
+        if self.present and generation == self.snapshots.generation:
+            state, self.present = snapshot.save(self.present), self._new_feed()
+            snapshot.restore(self.present, state)
+        else:
+            self.present, self.is_standing_in = None, False
+        self.snapshots = Snapshots(self.site.folder, generation)
 
-    def _relabel_some(self, present: int) -> bool:
-        if self._relabelling is None:
-            is_due = time.monotonic() >= self._relabel_due
-            if not (stretch := is_due and backlog.next_stretch(self.labels, present)):
-                return False
-            self._relabelling = self._relabel(stretch)
-        if next(self._relabelling, "finished"):
-            self._relabelling = None
-        return True
+    def _go_back(self, closed: int) -> None:
+        """The clock has been put back. A replay will overturn what was told of the future."""
+        self.present = self.replay = None
+        self.is_standing_in, self.done, self.stale = False, closed, min(self.stale, closed + 1)
+        with self.labels.writing():
+            self._check_generation()
+            self.labels.history.replace(closed, FOREVER, NO_ROWS)
+            self.labels.log.forget_statuses(closed, FOREVER)
+            self.labels.facts.rewrites += 1
+            self._store_progress()
 
-    def _relabel(self, stretch: backlog.Stretch) -> Iterator[None]:
-        began = time.monotonic()
-        for block in backlog.relabel(self.site, self.labels, stretch, self.labels.fact("anchor")):
-            if block:
-                with self._storing():
-                    self.labels.replace(*block)
-            yield
-        with self._storing():
-            self.labels.unmark(stretch.marks)
-        # A phone that is always late must not keep a core busy.
-        self._relabel_due = time.monotonic() + max(RELABEL_EVERY, 3 * (time.monotonic() - began))
+    def _note_stale(self, earliest: int) -> None:
+        self._last_late = monotonic()
+        if self.stale == FOREVER:
+            self._first_late = self._last_late
+        if earliest < self.stale:
+            self.stale = earliest
+            with self.labels.writing():
+                self._check_generation()
+                self._store_progress()
 
-    @contextmanager
-    def _storing(self) -> Iterator[None]:
-        with self.labels.transaction(durable=False):
-            self._check_erasure()
-            yield
+    def _is_replay_due(self) -> bool:
+        """A backlog is left to come in whole, and a phone that is always late gets 2% of a core."""
+        assert self.done is not None
+        now, is_backlog = monotonic(), self.done - self.stale > BACKLOG
+        rest = min(self._replay_cost * (2 if is_backlog else 50), LONGEST_REST)
+        has_gathered = now > min(self._last_late + LULL, self._first_late + LULL_PATIENCE)
+        return has_gathered and now > self._replay_ended + rest
 
-    def _check_erasure(self) -> None:
-        if self.labels.fact("forgotten") != self._forgotten:
-            self.snapshots.delete()
-            raise Outdated
+    # The present.
+
+    def _advance_present(self, feed: Feed, until: int) -> None:
+        step = feed.step(until, LONGEST_BLOCK)
+        status = _status(feed)
+        self.stale, self.mark = min(self.stale, feed.stale), feed.mark
+        with self.labels.writing():
+            self._store_block(feed, step, status)
+            if self.done is None or step.until > self.done:
+                self.done = step.until
+                if self.is_standing_in:
+                    status = self._tell_as_stand_in(step.events, status)
+                else:
+                    self.labels.log.tell(step.events)
+                self._store_present(feed, status)
+        if self.stale == FOREVER:
+            self._checkpoint(feed, until)
+
+    def _preview_plan(self) -> None:
+        """Before the site's time has begun, a plan can be read, and be started."""
+        with self.labels.reading():
+            if self.labels.facts.mark == self.mark and self.labels.facts.status:
+                return
+        feed = self._new_feed()
+        if plan := self.record.last_entry("plan"):
+            feed.add(NO_POSITIONS, [plan])
+            feed.engine.advance(plan.time + feed.engine.tick)
+        with self.labels.writing():
+            self._check_generation()
+            self._store_present(feed, _status(feed))
+
+    def _stand_in(self, replay: Replay, closed: int) -> None:
+        """While a long replay runs, a new engine shows the present from the last few minutes."""
+        start = next(s for s in (closed - w for w in WARM_UPS) if self._is_short(s, closed))
+        if start - replay.feed.time > 2 * BACKLOG:
+            feed = self._new_feed(anchor=(self.record.span() or (None,))[0])
+            earlier = self.record.entries(BEGINNING, start)
+            feed.add(NO_POSITIONS, [entry for entry in earlier if entry.kind != "start"])
+            feed.time = feed.settled = start
+            self.present, self.is_standing_in = feed, True
+            self.stale = min(self.stale, replay.start + 1)
+
+    def _is_short(self, after: int, until: int) -> bool:
+        """Whether a time holds at most a few blocks of positions."""
+        for _ in range(4):
+            after = self.record.block_end(after, until)
+        return after == until
+
+    def _tell_as_stand_in(self, events: list[Event], status: Status) -> Status:
+        """It knows nothing of the plan's progress, so it only raises and ends alerts on people."""
+        log, stored = self.labels.log, self.labels.status
+        ours = {alert["key"]: alert for alert in status["alerts"] if not alert["task"]}
+        open_alerts = log.open_alerts()
+        cleared = (event for event in events if event.kind == "deviation_cleared")
+        ended = {e.details["key"]: e for e in cleared if e.details["key"] in open_alerts}
+        log.tell([*ended.values(), *revision.untold_alerts([*ours.values()], open_alerts)])
+        kept = {alert["key"]: alert for alert in stored["alerts"] if alert["key"] not in ended}
+        alerts = sorted((kept | ours).values(), key=lambda alert: -alert["urgency"])
+        return stored | {"alerts": alerts}
+
+    # The past.
+
+    def _from_checkpoint(self, before: int) -> Feed:
+        """The latest that is before a time and still true. Later ones are of no more use."""
+        self.snapshots.wait()
+        for time in reversed(self.snapshots.times()):
+            if time < before and (state := self.snapshots.load(time)):
+                snapshot.restore(feed := self._new_feed(), state)
+                if self.record.arrivals(feed.mark).earliest > time:
+                    return feed
+            self.snapshots.discard(time)
+        return self._new_feed()
+
+    def _advance_replay(self, replay: Replay, closed: int) -> None:
+        began, feed = process_time(), replay.feed
+        end = self.present.time if self.present else self.done or BEGINNING
+        if feed.time < end:
+            # Halving the distance leaves checkpoints near the present, for the next late fix.
+            half = feed.last_tick((feed.time + end) // 2)
+            is_far = end - feed.time > 2 * self._checkpoint_every
+            step = feed.step(half if is_far else end, LONGEST_BLOCK)
+            replay.events += step.events
+            with self.labels.writing():
+                self._store_block(feed, step, _status(feed))
+            if feed.stale == FOREVER:
+                self._checkpoint(feed, end)
+        replay.cost += process_time() - began
+        if feed.time >= end:  # at once, so that it has had all that the present has had
+            self._take_over(replay)
+        elif self.present is None and replay.cost > STAND_IN_AFTER:
+            self._stand_in(replay, closed)
+
+    def _take_over(self, replay: Replay) -> None:
+        feed, status = replay.feed, _status(replay.feed)
+        self.present, self.replay, self.is_standing_in = feed, None, False
+        self.stale, self.mark = feed.stale, feed.mark
+        self._first_late = self._replay_ended = monotonic()
+        self._replay_cost = replay.cost
+        if self.done is None:
+            return
+        with self.labels.writing():
+            self._check_generation()
+            facts, log = self.labels.facts, self.labels.log
+            all_final, teams_final = facts.final_until, facts.teams_final_until
+
+            def is_open(event: Event) -> bool:
+                final = all_final if "key" in event.details else teams_final or all_final
+                return final is None or event.t * 1000 > final
+
+            events = [event for event in replay.events if is_open(event)]
+            first = min([replay.start, *(round(event.t * 1000) - 1 for event in events)])
+            told = [one for one in log.upheld(first) if is_open(one.event)]
+            revision.revise(log, told, events, replay.start, feed.time)
+            revision.settle_alerts(log, status["alerts"], feed.time)
+            facts.teams_final_until, facts.rewrites = None, facts.rewrites + 1
+            self._store_present(feed, status)
+
+    def _new_feed(self, anchor: int | None = None) -> Feed:
+        engine = build_engine(self.setup, replace(self.site.options(), anchor=anchor))
+        return Feed(self.record, self.site.registry, engine)
+
+    # Storing.
+
+    def _check_generation(self) -> None:
+        if self.labels.facts.generation != self.snapshots.generation:
+            raise Replaced
+
+    def _store_block(self, feed: Feed, step: Step, status: Status) -> None:
+        """Live rows stand in the history until settled ones take their place."""
+        self._check_generation()
+        history, log = self.labels.history, self.labels.log
+        if len(step.settled):
+            rows = _rows_after(feed.settled, step.settled)
+            history.replace(feed.settled, settled := int(rows["time"][-1]), rows)
+            history.summarise(settled, len(feed.subjects) * 60_000 // feed.engine.tick)
+            feed.settled = settled
+        after = max(step.after, feed.settled)
+        unsettled = step.live[step.live.time > feed.settled]
+        history.replace(after, step.until, _rows_after(after, unsettled))
+
+        log.forget_statuses(step.after, step.until)
+        if step.until // SAMPLE_EVERY > step.after // SAMPLE_EVERY and not (
+            self.is_standing_in and feed is self.present
+        ):
+            log.keep_status(step.until, status, {})
+
+    def _store_present(self, feed: Feed, status: Status) -> None:
+        facts = self.labels.facts
+        if (text := json.dumps(status)) != facts.status:
+            facts.status = text
+        facts.parties = json.dumps(feed.engine.parties)
+        self._store_progress()
+
+    def _store_progress(self) -> None:
+        facts = self.labels.facts
+        facts.done, facts.mark = self.done, self.mark
+        facts.stale = None if self.stale == FOREVER else self.stale
+
+    def _checkpoint(self, feed: Feed, present: int) -> None:
+        """Save a feed that is a function of the record, the less often the further it is behind."""
+        gap = max(self._checkpoint_every, min(present - feed.time, CHECKPOINT_WITHIN))
+        if feed.time - feed.saved >= gap:
+            began, feed.saved = process_time(), feed.time
+            state = snapshot.save(feed)
+            with self.labels.writing():  # which an erasure waits for
+                self._check_generation()
+                self.snapshots.store(feed.time, state)
+            # At most 1% of the time goes on this.
+            self._checkpoint_every = max(CHECKPOINT_EVERY, round((process_time() - began) * 1e5))
 
 
-def _stretches(times: Ints) -> list[tuple[int, int]]:
-    """The first and last of each run of sorted times that lie close together."""
-    starts = np.flatnonzero(np.diff(times, prepend=times[:1] - 2 * WARM_UP) > WARM_UP).tolist()
-    return [(int(times[a]), int(times[b - 1])) for a, b in pairwise([*starts, len(times)])]
+def _status(feed: Feed) -> Status:
+    return NO_STATUS | feed.engine.status()
+
+
+def _rows_after(time: int, ticks: Ticks) -> Rows:
+    """The row of a late position counts from when the engine got it."""
+    delay = np.maximum(time + 1 - ticks.time, 0)
+    return as_rows(replace(ticks, time=ticks.time + delay, age=ticks.age + delay / 1000))

@@ -14,6 +14,7 @@ class LabellerProcess:
     def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
         self.folder, self.say = folder, say
         self.warm = threading.Event()
+        self.fault: str | None = "the labeller is starting"
         self._stopped = threading.Event()
         self._keeper = threading.Thread(target=self._keep, daemon=True)
 
@@ -38,8 +39,12 @@ class LabellerProcess:
         while True:
             with self.process as process:
                 assert process.stdout
-                for _ in process.stdout:
+                for line in process.stdout:
+                    self.fault = line.decode(errors="replace").strip() or None
                     self.warm.set()
+                    if self.fault:
+                        self.say(f"Positions are still stored, but {self.fault}.")
+            self.fault = "the labeller has stopped"
             self.warm.clear()
             if not self._stopped.is_set():
                 self.say("The labeller stopped, and will start again. Positions are still stored.")

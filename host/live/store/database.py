@@ -134,15 +134,6 @@ class Database:
         many = statement.format(", ".join([marks] * 50))
         return changed + self.sql.executemany(many, groups).rowcount
 
-    def fact(self, name: str) -> Any:
-        return self.one("SELECT value FROM facts WHERE name = ?", name)
-
-    def note(self, **facts: object) -> None:
-        self.sql.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
-
-    def count_up(self, name: str) -> None:
-        self.note(**{name: (self.fact(name) or 0) + 1})
-
     def scrub(self) -> bool:
         """Leave no byte of what was deleted. False if a reader or a full disk stands in the way."""
         try:

@@ -52,6 +52,30 @@ class RecordFacts(Facts):
 
 
 class LabelFacts(Facts):
-    """Written by the labeller."""
+    """Written by the labeller. The texts that hold lists and tables are JSON."""
 
+    # How far it has come.
     done = Fact[int | None](None)  # ticks and events are stored up to here
+    mark = Fact(0)  # of the record's latest arrival that it has seen
+    stale = Fact[int | None](None)  # what is stored from here on waits for a replay
+    rewrites = Fact(0)  # rises when the past has been written over
+
+    # The present.
+    status = Fact[str | None](None)  # as `Engine.status` gives it
+    parties = Fact("[]")  # for `team_name`
+    columns = Fact("[]")  # the labels that the model knows
+
+    # What the labels were made from.
+    basis = Fact[str | None](None)  # a digest of teamcue's version, the model and the options
+    landmarks = Fact[str | None](None)  # a digest
+    erased = Fact("[]")  # the number and `erased_until` of each subject who was erased
+    generation = Fact(0)  # changes whenever all rows and checkpoints are dropped
+
+    # The events that a replay of the whole record gives again.
+    teams_final_until = Fact[int | None](None)  # those of teams and behaviours are not revised
+    is_lost = Fact(False)  # the file is new, in place of one that was lost
+    retold_until = Fact[int | None](None)  # so events up to here are no news
+
+    # From format 1.
+    final_until = Fact[int | None](None)  # its events are never revised
+    tasks_done = Fact("{}")  # the times of its done tasks, until the record has them

@@ -168,7 +168,7 @@ class Registry:
                 DELETE FROM entries WHERE subject = {number};
                 UPDATE contacts SET fixed = NULL, battery = NULL, speed = NULL, accuracy = NULL
                     WHERE device IN (SELECT device FROM holders WHERE subject = {number});
-                UPDATE subjects SET erased_until = max(erased_until, {until})
+                UPDATE subjects SET erased_until = max(erased_until + 1, {until})
                     WHERE number = {number};
                 REPLACE INTO erasures VALUES ({number})
             """)

@@ -3,7 +3,7 @@ import pytest
 from host.formats.projection import to_degrees
 from host.live import clock
 from host.live.intake import Intake
-from host.live.labelling.labeller import Labeller, Outdated
+from host.live.labelling.labeller import Labeller
 from host.live.protocols.messages import Report
 from host.live.site import Site
 from host.live.source import SiteSource
@@ -53,14 +53,8 @@ class Bench:
         self.at(t)
 
     def label(self):
-        while True:
-            try:
-                self.labeller = self.labeller or Labeller(self.site, self.labels)
-                self.labeller._relabel_due = 0
-                if not self.labeller.work():
-                    return self.labeller.snapshots.wait()
-            except Outdated:
-                self.labeller = None
+        self.labeller = self.labeller or Labeller(self.site, self.labels)
+        self.labeller.catch_up()
 
     def present(self):
         self.label()

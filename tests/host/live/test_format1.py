@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from host.live.export import exported
+from host.live.export import positions
 from host.live.labelling.labeller import Labeller
 from host.live.site import Site
 
@@ -23,10 +23,13 @@ def test_a_format_1_site_opens_whole(tmp_path):
     with Site(folder) as site, site.open_labels() as labels:
         assert site.origin == (12.5, 45.25)
         assert site.registry.phone("bob").key == b"phone 2"
-        assert labels.ticks(START + 9000, START + 9000).labels["team"].tolist() == [0, 0, 1]
-        Labeller(site, labels).work()
-        assert labels.events(0, 9)[0][1].text == "ann and bob are a team (travel)"
-        recording = exported(site)
+        Labeller(site, labels).catch_up()
+        assert [told.event.text for told in labels.log.events(0, 9)] == [
+            "ann and bob are a team (travel)"
+        ]
+        ann, bob, cy = labels.history.latest(START + 9000)["team"]
+        assert ann == bob != cy
+        recording = positions(site)
     assert recording.subject.text().tolist() == ["ann", "bob", "cy"] * 8
     assert recording.milliseconds[::3].tolist() == list(range(START, START + 8000, 1000))
     assert recording.y[-3:] == pytest.approx([0, 3, 400], abs=0.01)

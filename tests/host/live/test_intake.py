@@ -47,7 +47,7 @@ def test_a_fix_from_next_year_is_set_aside_and_moves_nothing(bench):
     bench.walk(range(10), a=0)
     assert bench.counters == {"stored": 12, "bad_time": 2}
     assert bench.site.record.span() == (bench.ms(0), bench.ms(9))
-    assert bench.site.record.fact("closed") == bench.ms(7)
+    assert bench.site.record.facts.closed == bench.ms(7)
 
 
 @pytest.mark.parametrize(("skew", "flag"), [(30, "ahead"), (-30, "behind"), (0, None)])

@@ -148,7 +148,7 @@ def test_two_phones_become_a_team_in_the_api_the_stream_and_tak(live):
     with live.viewer.stream("GET", "/api/stream", timeout=30) as stream:
         lines = (line[6:] for line in stream.iter_lines() if line.startswith("data: "))
         event = next(one for one in map(json.loads, lines) if "Ann" in one["members"])
-    assert event["text"].startswith("Ann and <Bo> are a team")
+    assert event["text"].startswith("<Bo> and Ann are a team")
     state = live.viewer.get("/api/state").json()
     assert ["Ann", "<Bo>"] in [team["members"] for team in state["teams"]]
     history = live.viewer.get("/api/history", params={"start": now - 90, "step": 30}).json()

@@ -44,6 +44,7 @@ class Recording:
     labels: dict[str, Coded] = field(default_factory=dict)
     origin: tuple[float, float] | None = None  # latitude and longitude of (0, 0), if on Earth
     stamps: NDArray[Any] | None = None  # the user's own times, where they are not `t`
+    format: str = ""  # of its files, if they share one: "rcg", "gpx", "text_table" and so on
 
     def __len__(self) -> int:
         return len(self.t)

@@ -48,6 +48,9 @@ def _reading(
     topic: Annotated[
         list[str] | None, _option("--topic", "TOPIC", "Of a ROS bag; else the best of each robot.")
     ] = None,
+    in_sequence: Annotated[
+        bool, typer.Option("--in-sequence", help="Where the clock restarts, carry it on.")
+    ] = False,
 ) -> "Reading":
     from host.formats import Reading
 
@@ -55,7 +58,7 @@ def _reading(
         raise InputError("--column takes ROLE=NAME, such as --column subject=Runner")
     columns = {role.strip().lower(): name for role, name in (p.split("=", 1) for p in column or ())}
     place = parse_origin(origin) if origin else None
-    return Reading(columns, unit, time_unit, rate, dates, zone, place, topic or ())
+    return Reading(columns, unit, time_unit, rate, dates, zone, place, topic or (), in_sequence)
 
 
 def parse_origin(text: str) -> tuple[float, float]:
@@ -86,7 +89,7 @@ def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
 @reads_recordings
 def convert(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Tables, GPX, NMEA, ROS bags or .rcg.")
+        list[Path], typer.Argument(metavar="FILE...", help="Tables, GPX, FIT, KML, NMEA, bags, ...")
     ],
     out: Annotated[Path, _option("--out", "RECORDING", "A .csv, .csv.gz, .parquet or .geojson.")],
     reading: "Reading",

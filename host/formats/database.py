@@ -1,13 +1,13 @@
 """The DuckDB connection through which tables are read and written."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from host.errors import InputError
+from host.formats.output import scratch_folder
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -18,16 +18,23 @@ def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
     """An empty database, and a private folder into which it spills what memory should not hold."""
     import duckdb
 
-    with tempfile.TemporaryDirectory(prefix="teamcue-") as folder:
+    with scratch_folder() as folder:
         settings = {
-            "temp_directory": folder,
+            "temp_directory": str(folder),
             "memory_limit": "250MB",
             "threads": min(4, os.cpu_count() or 1),  # each needs its share of the memory
             "autoinstall_known_extensions": False,
         }
         with duckdb.connect(config=settings) as connection:  # type: ignore[arg-type]
             connection.execute("set enable_progress_bar = false")
-            yield connection, Path(folder)
+            try:
+                yield connection, folder
+            except RuntimeError as error:
+                # DuckDB's stand-in for whatever a signal's handler raised during a query.
+                if str(error) == "Query interrupted":
+                    connection.interrupt()
+                    raise KeyboardInterrupt from None
+                raise
 
 
 def spelt(path: Path) -> str:

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats, Ints
 from host.errors import InputError
+from host.formats.credibility import review
+from host.formats.notes import note
 from host.formats.projection import ORIGIN_VOTERS, FirstFix, Origin, choose_origin, to_metres
-from host.formats.reading import Part, note
+from host.formats.reading import Part
 from host.recording import LABEL_COLUMNS, Coded, Recording
 
 
@@ -29,14 +31,20 @@ def join(parts: Sequence[Part], origin: Origin | None) -> Recording:
     _note_apart(parts)
     pieces = [_projected(p.fixes, origin) if origin and p.in_degrees else p.fixes for p in parts]
     recording = pieces[0] if len(pieces) == 1 else _stacked(pieces)
-    return _pruned(replace(_settled(recording, parts), origin=origin))
+    order = np.lexsort((recording.milliseconds, recording.subject.codes))
+    settled = _settled(recording, order, parts)
+    if settled is not recording:
+        order = np.lexsort((settled.t, settled.subject.codes))
+    recording = _pruned(replace(settled, origin=origin))
+    review(recording, order, is_projected=origin is not None)
+    return recording
 
 
 def _note_apart(parts: Sequence[Part]) -> None:
     """Files that share no moment often differ in their time zone or their clock."""
     spans = sorted((part.fixes.t.min(), part.fixes.t.max()) for part in parts)
     if len(parts) > 1 and all(end < start for (_, end), (start, _) in pairwise(spans)):
-        note("no two of the files overlap in time; if they should, see --zone and --time-unit")
+        note("no two files or sheets overlap in time; if they should, see --zone and --time-unit")
 
 
 def _first_fix(parts: Sequence[Part]) -> FirstFix:
@@ -51,7 +59,7 @@ def _first_fix(parts: Sequence[Part]) -> FirstFix:
 def _projected(fixes: Recording, origin: Origin) -> Recording:
     x, y = to_metres(fixes.y, fixes.x, origin)
     if not np.isfinite(x + y).all():
-        raise InputError(f"{fixes.name} has a position on the far side of the Earth from the rest")
+        raise InputError(f"{fixes.name} has a position at the very antipode of the rest")
     return replace(fixes, x=x, y=y)
 
 
@@ -69,9 +77,10 @@ def _stacked(pieces: Sequence[Recording]) -> Recording:
         )
 
     subject = _stacked_names([piece.subject for piece in pieces])
+    names = list(dict.fromkeys(piece.name for piece in pieces))
     measures = dict.fromkeys(name for piece in pieces for name in piece.measures)
     return Recording(
-        name=", ".join(p.name for p in pieces[:3]) + (" and others" if pieces[3:] else ""),
+        name=", ".join(names[:3]) + (" and others" if names[3:] else ""),
         t=np.concatenate([piece.t for piece in pieces]),
         subject=subject,
         squads=_squads(pieces, subject.names),
@@ -82,6 +91,7 @@ def _stacked(pieces: Sequence[Recording]) -> Recording:
         measures={name: filled([p.measures.get(name) for p in pieces]) for name in measures},
         labels={c: label(c) for c in LABEL_COLUMNS if any(c in p.labels for p in pieces)},
         stamps=_stamps(pieces),
+        format=pieces[0].format if len({piece.format for piece in pieces}) == 1 else "",
     )
 
 
@@ -117,10 +127,9 @@ def _stamps(pieces: Sequence[Recording]) -> NDArray[Any] | None:
     return np.concatenate(stamps)
 
 
-def _settled(recording: Recording, parts: Sequence[Part]) -> Recording:
+def _settled(recording: Recording, order: Ints, parts: Sequence[Part]) -> Recording:
     """Refuse a table's rows that contradict each other, and thin out a log's."""
     ms = recording.milliseconds
-    order = np.lexsort((ms, recording.subject.codes))
     repeats = _same_as_previous(ms, order) & _same_as_previous(recording.subject.codes, order)
     later = np.flatnonzero(repeats)
     if not len(later):

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import signal
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from host.errors import InputError
@@ -24,6 +26,31 @@ def check_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
 
 
 @contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A private folder that is removed afterwards, also when the process is told to end."""
+    received: list[int] = []
+
+    def unwind(number: int, _: object) -> None:
+        received.append(number)
+        raise SystemExit(128 + number)
+
+    # Unhandled, these end the process with no cleaning up. Only the main thread can handle them.
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    fatal = [number for number in fatal if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    try:
+        for number in fatal:
+            signal.signal(number, unwind)
+        with tempfile.TemporaryDirectory(prefix=".teamcue-", dir=parent) as folder:
+            yield Path(folder)
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
+
+
+@contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a temporary file to write, which takes the place of `path` if all goes well.
 
@@ -34,13 +61,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
     is_stream = target.exists() and not target.is_file()  # such as /dev/stdout
     if not is_stream:
         target = target.resolve()
-    try:
-        scratch = tempfile.TemporaryDirectory(prefix=".", dir=None if is_stream else target.parent)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror} ({target.parent})") from error
-
-    with scratch as folder:
-        temporary = Path(folder, Path(path).name)
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(scratch_folder(None if is_stream else target.parent))
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror} ({target.parent})") from error
+        temporary = folder / Path(path).name
         yield temporary
         if is_stream:
             with temporary.open("rb") as written, target.open("wb") as stream:

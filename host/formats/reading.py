@@ -1,12 +1,12 @@
 """What a user can say about a recording, and what a reader gives back."""
 
-import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from host.errors import InputError
+from host.formats.zones import find_zone
 from host.recording import BOARD_MEASURES, LABEL_COLUMNS, Recording
 
 # A table's column for each of the measures in `Positions`, but for the heading.
@@ -14,16 +14,17 @@ MEASURE_COLUMNS = {"accuracy": "accuracy", "speed": "speed_mps", "course": "cour
     name: f"board_{name}" for name in BOARD_MEASURES
 }
 ROLES = (
-    *("t", "date", "frame", "subject", "squad", "x", "y", "z", "lat", "lon"),
-    *("heading", "accuracy", "hdop", "quality", "speed", "course"),
+    *("t", "date", "frame", "zone", "period", "subject", "squad"),
+    *("x", "y", "z", "lat", "lon", "north_south", "east_west"),
+    *("heading", "compass", "accuracy", "hdop", "speed", "course"),
+    *("valid", "quality", "fix", "status", "outlier"),
 )
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048, "yd": 0.9144}
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
 DAY = 86_400
 MAX_METRES = 1e8
 MAX_SECONDS = 1e11
-
-note = logging.getLogger("teamcue").warning
+UNIX_TIMES = 1e8  # seconds; later times are taken for dates
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Reading:
     zone: str = "UTC"  # of dates that name none
     origin: tuple[float, float] | None = None  # latitude and longitude of x = y = 0
     topics: Sequence[str] = ()  # of a ROS bag
+    in_sequence: bool = False  # where the clock restarts, put each run after the last
 
     def __post_init__(self) -> None:
         for role in self.columns:
@@ -46,6 +48,7 @@ class Reading:
         _one_of("the unit of time", self.time_unit, (*SECONDS, "excel"))
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise InputError(f"the rate must be above 0 frames a second, not {self.rate}")
+        find_zone(self.zone)
         if self.rate and self.time_unit:
             raise InputError("give a rate or a unit of time, not both")
         if self.origin and not (abs(self.origin[0]) <= 90 and abs(self.origin[1]) <= 180):

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from host.errors import InputError
+from host.formats.notes import note
+from host.formats.notes import printable as printable
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -20,8 +22,8 @@ MAX_LOG_BYTES = 200_000_000  # of a format that is held in memory whole
 MAX_GROWTH = 100  # times its size, to which a compressed file may unpack ...
 ALWAYS_UNPACKED = 16_000_000  # ... once it is past this many bytes
 FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)[-+=@\t\r]")
-# What steers a terminal, turns the direction of text, or cannot stand in XML.
-UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # as Excel and Notepad save text
+SAMPLE_BYTES = 1 << 20
 
 
 class _Unzipped(io.RawIOBase):
@@ -35,7 +37,11 @@ class _Unzipped(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = self._content.readinto1(buffer)
+        try:
+            count = self._content.readinto1(buffer)
+        except EOFError:
+            note(f"{self._path}: the gzip file is cut short; what it holds is read")
+            return 0
         if self._content.tell() > self._limit:
             raise _too_compressed(self._path)
         return count
@@ -58,8 +64,8 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         with path.open("rb") as file:
             is_gzip = file.peek().startswith(b"\x1f\x8b")
             yield cast(IO[bytes], io.BufferedReader(_Unzipped(file, path))) if is_gzip else file
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path}: the gzip file is damaged or cut short ({error})") from error
+    except (zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path}: the gzip file is damaged ({error})") from error
     except UnicodeDecodeError as error:
         message = f'{path} is not UTF-8 text: save it as UTF-8 (in Excel, "CSV UTF-8")'
         raise InputError(message) from error
@@ -98,12 +104,27 @@ def archive(path: Path, limit: int | None = None) -> Iterator["ZipFile"]:
 
 
 @contextmanager
-def opened_text(path: Path, skip: int = 0, encoding: str = "utf-8-sig") -> Iterator[IO[str]]:
+def opened_text(path: Path, skip: int = 0) -> Iterator[IO[str]]:
     """The text after the first `skip` lines, with one kind of line end."""
-    with opened(path) as file, io.TextIOWrapper(file, encoding) as text:
+    with opened(path) as file, io.TextIOWrapper(file, _encoding(path)) as text:
         for _ in range(skip):
             text.readline()
         yield text
+
+
+def _encoding(path: Path) -> str:
+    with opened(path) as file:
+        sample = file.read(SAMPLE_BYTES) + file.readline(SAMPLE_BYTES)
+    if not sample.isascii():  # which spares most files the import
+        from charset_normalizer import from_bytes
+
+        fits = {m.encoding for m in from_bytes(sample, cp_isolation=ENCODINGS, threshold=10)}
+        if "utf_16" in fits:
+            return "utf-16"
+        if fits == {"cp1252"}:
+            note(f"{path} is not UTF-8, so it is read as Windows-1252")
+            return "cp1252"
+    return "utf-8-sig"
 
 
 def read_document(path: Path) -> str:
@@ -121,15 +142,10 @@ def tidy(name: str) -> str:
     return printable(unicodedata.normalize("NFC", name.strip()))
 
 
-def printable(text: str) -> str:
-    r"""Safe for a terminal and for XML: a control character is spelt out, as in `\x1b`."""
-    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
 def guard(name: str) -> str:
     """Put an apostrophe before what a spreadsheet would run as a formula. `-3` is no formula."""
     return f"'{name}" if FORMULA.match(name) else name
 
 
 def unguard(name: str) -> str:
-    return name[1:] if name.startswith("'") and FORMULA.match(name) else name
+    return name[1:] if name.startswith("'") and (FORMULA.match(name) or name == "'NA") else name

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,10 +11,11 @@ import numpy as np
 
 from host.arrays import Floats
 from host.errors import InputError
-from host.formats.reading import MAX_METRES, MAX_SECONDS, Part, Request, note
+from host.formats.notes import note
+from host.formats.reading import MAX_METRES, MAX_SECONDS, Part, Request
 from host.formats.receivers import credible_measures
 from host.formats.text import tidy
-from host.formats.zones import find_zone, settle_repeated_hour
+from host.formats.zones import from_local
 from host.recording import Coded, Recording
 
 MAX_POINTS_AT_ONE_TIME = 50  # on average; fast loggers round their times to the second
@@ -52,8 +53,8 @@ def gather(request: Request, fixes: Iterable[Fix], in_degrees: bool) -> Part:
     return _part(request, subject, table[:, 1:], in_degrees)
 
 
-def gather_tracks(request: Request, tracks: Iterable[Track]) -> Part:
-    """In degrees and with dates. The tracks are legs of one subject's way, if they can be."""
+def gather_tracks(request: Request, tracks: Iterable[Track], by_name: bool = False) -> Part:
+    """In degrees and with dates. `by_name` says that tracks of different names are never legs."""
     tables = [(tidy(name), _table(points)) for name, points in tracks if len(points)]
     timed = [(name, table[_is_real(table, True)]) for name, table in tables]
     timed = [(name, table) for name, table in timed if len(table)]
@@ -62,7 +63,7 @@ def gather_tracks(request: Request, tracks: Iterable[Track]) -> Part:
     if lost := sum(len(t) for _, t in tables) - sum(len(t) for _, t in timed):
         note(f"{request.path}: left out {lost:,} track points that have no time or no fix")
 
-    names = _subjects(request, timed)
+    names = _subjects(request, timed, by_name)
     distinct = tuple(dict.fromkeys(names))
     codes = np.repeat([distinct.index(name) for name in names], [len(t) for _, t in timed])
     table = np.concatenate([table for _, table in timed])
@@ -71,11 +72,12 @@ def gather_tracks(request: Request, tracks: Iterable[Track]) -> Part:
     return dated(_part(request, Coded(codes, distinct), table, in_degrees=True))
 
 
-def _subjects(request: Request, tracks: list[tuple[str, Floats]]) -> list[str]:
+def _subjects(request: Request, tracks: list[tuple[str, Floats]], by_name: bool) -> list[str]:
     """The file's name for all tracks, or else a name for each."""
-    by_track = request.reading.columns.get("subject") == "track"
-    if not by_track and _are_legs([table for _, table in tracks]):
-        if len(named := {name for name, _ in tracks}) > 1:
+    named = {name for name, _ in tracks}
+    by_name = (by_name and len(named) > 1) or request.reading.columns.get("subject") == "track"
+    if not by_name and _are_legs([table for _, table in tracks]):
+        if len(named) > 1:
             note(
                 f"{request.path}: its {len(named)} tracks follow one another, so they are one "
                 "subject. If each is someone else, give --column subject=track"
@@ -166,17 +168,15 @@ def _number(text: Any) -> float:
 
 def instants(texts: Sequence[Any], request: Request) -> Floats:
     """One track's ISO 8601 times in Unix seconds, or NaN. With no zone, they are in `--zone`."""
-    zone = find_zone(request.reading.zone)
-    early, late = np.array([_instant(text, zone) for text in texts]).reshape(-1, 2).T
-    return settle_repeated_hour(early, late, np.zeros(len(texts), np.int64))
+    seconds, is_local = np.array([_instant(text) for text in texts]).reshape(-1, 2).T
+    local = np.flatnonzero(is_local)
+    seconds[local] = from_local(seconds[local], np.zeros(len(local), int), request.reading.zone)
+    return np.asarray(seconds)
 
 
-def _instant(text: Any, zone: tzinfo) -> tuple[float, float]:
-    """The earlier and the later meaning, which differ in the hour that clocks repeat."""
+def _instant(text: Any) -> tuple[float, bool]:
     try:
         time = datetime.fromisoformat(text.strip())
-        if time.tzinfo:
-            return (seconds := time.timestamp()), seconds
-        return time.replace(tzinfo=zone).timestamp(), time.replace(tzinfo=zone, fold=1).timestamp()
+        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp(), not time.tzinfo
     except (AttributeError, ValueError, OverflowError):
-        return math.nan, math.nan
+        return math.nan, False

@@ -1,14 +1,92 @@
 """GeoJSON: lines and points with times are fixes, and any shape is a landmark."""
 
+import codecs
 import json
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from host.errors import InputError
-from host.formats.shapes import Kind, Shape
+import numpy as np
 
+from host.errors import InputError
+from host.formats.logs.fixes import Track, gather_tracks, instants, numbers
+from host.formats.notes import note
+from host.formats.reading import MAX_SECONDS, Part, Request
+from host.formats.shapes import Kind, Shape
+from host.formats.text import read_bytes
+
+TIME_KEYS = ("coordTimes", "times", "timestamps", "time")
 NAME_KEYS = ("name", "title", "label", "id")
 KINDS: dict[str, Kind] = {"Point": "point", "LineString": "line", "Polygon": "area"}
+
+
+def read_geojson(request: Request) -> Part:
+    """Lines with times are tracks. Without any, points are the rows of a table."""
+    try:
+        document = _whole_or_start(request.path)
+        features = [f for f in document.get("features", [document]) if f.get("geometry")]
+        tracks = [track for feature in features for track in _tracks(feature, request)]
+        if tracks:
+            return gather_tracks(request, tracks, by_name=True)
+        return _points([f for f in features if f["geometry"].get("type") == "Point"], request)
+    except InputError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{request.path} is not valid GeoJSON: {error}") from error
+
+
+def _whole_or_start(path: Path) -> Any:
+    from pydantic_core import from_json
+
+    content = read_bytes(path).removeprefix(codecs.BOM_UTF8).rstrip(b"\0")
+    try:
+        return from_json(content)
+    except ValueError as error:
+        if "EOF" not in str(error):
+            raise
+    note(f"{path} is cut short; what is whole is read")
+    end = max(content.rfind(b"]"), content.rfind(b"}")) + 1  # so no number is read in part
+    return from_json(content[:end], allow_partial=True)
+
+
+def _tracks(feature: Mapping[str, Any], request: Request) -> Iterator[Track]:
+    """Times stand fourth in each position, as CalTopo has them, or in a list beside them."""
+    positions = [p for kind, part in _parts(feature["geometry"]) if kind == "line" for p in part]
+    properties = feature.get("properties") or {}
+    properties = properties | (properties.get("coordinateProperties") or {})
+    times: list[Any] = next(
+        (properties[k] for k in TIME_KEYS if isinstance(properties.get(k), list)), []
+    )
+    times = [t for part in times for t in part] if times and isinstance(times[0], list) else times
+    if times and len(times) != len(positions):
+        counts = f"{len(positions):,} positions but {len(times):,} times"
+        raise InputError(f"{request.path}: the line {_name(feature)!r} has {counts}")
+    lon, lat, height, fourth = ([p[n] if n < len(p) else None for p in positions] for n in range(4))
+    if any(times := times or fourth):  # CalTopo writes 0 for none
+        t = numbers(times)
+        if np.isnan(t).all():
+            t = instants(times, request)
+        t = np.where(t == 0, np.nan, np.where(t > MAX_SECONDS, t / 1000, t))
+        yield Track(_name(feature), np.column_stack((t, *map(numbers, (lon, lat, height)))))
+
+
+def _points(features: list[Any], request: Request) -> Part:
+    from host.formats.tables.header import TIME_ROLES, parse_header, roles_named
+    from host.formats.tables.rows import read_rows
+
+    reading, places = request.reading, {"x", "y", "lat", "lon"}
+    properties = [feature.get("properties") or {} for feature in features]
+    keys = dict.fromkeys(key for own in properties for key in own)
+    names = [key for key in keys if not roles_named([key], reading) & places]
+    if not roles_named(names, reading) & TIME_ROLES:
+        raise InputError(f"{request.path} has no track with times. As a map, it is --landmarks")
+    header = parse_header(str(request.path), ["lon", "lat", *names], reading, request.labels)
+    rows = (
+        [*feature["geometry"]["coordinates"][:2], *map(own.get, names)]
+        for feature, own in zip(features, properties, strict=True)
+        if own  # else it was cut short
+    )
+    return read_rows(request, header, rows, lambda row: f"point {row + 1}")
 
 
 def parse_json(text: str) -> Any:

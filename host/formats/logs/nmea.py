@@ -11,7 +11,8 @@ from pynmeagps import GET, NMEAMessage, NMEAMessageError, NMEATypeError, calc_ch
 
 from host.arrays import Floats
 from host.formats.logs.fixes import Fix, dated, gather
-from host.formats.reading import DAY, Part, Request, note
+from host.formats.notes import note
+from host.formats.reading import DAY, Part, Request
 from host.formats.receivers import KNOT, accuracy_of
 from host.formats.text import opened
 

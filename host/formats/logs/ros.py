@@ -5,12 +5,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from host.errors import InputError, need
 from host.formats.logs.fixes import Fix, gather
+from host.formats.logs.recovery import is_unfinished, recover
 from host.formats.logs.transforms import Transforms, yaw
-from host.formats.reading import Part, Request, note
+from host.formats.notes import note
+from host.formats.output import scratch_folder
+from host.formats.reading import Part, Request
 
 POSITIONS = (
     "NavSatFix",
@@ -21,6 +25,7 @@ POSITIONS = (
     "PointStamped",
     "TransformStamped",
 )
+KINDS = (*POSITIONS, "TFMessage")
 NOT_A_POSITION = re.compile("goal|initial|target|cmd|command|setpoint|desired|clicked|waypoint")
 # Words in topics that name a sensor or an estimator, and not a robot.
 PLUMBING = re.compile(
@@ -130,7 +135,10 @@ def _messages(request: Request) -> Iterator[tuple[str, str, int, Any]]:
     path = request.path.parent if request.path.name == "metadata.yaml" else request.path
     try:
         types = typesys.get_typestore(typesys.Stores.LATEST)
-        with highlevel.AnyReader([path], default_typestore=types) as bag:
+        with (
+            scratch_folder() as scratch,
+            highlevel.AnyReader(_finished(path, scratch), default_typestore=types) as bag,
+        ):
             for connection, recorded, data in bag.messages(_connections(bag, request)):
                 message = bag.deserialize(data, connection.msgtype)
                 yield connection.topic, _kind(connection), recorded, message
@@ -140,8 +148,20 @@ def _messages(request: Request) -> Iterator[tuple[str, str, int, Any]]:
         raise InputError(f"{path} cannot be read as a ROS bag: {error}") from error
 
 
+def _finished(path: Path, scratch: Path) -> list[Path]:
+    """The bag. If its recorder was killed, its files, with mended copies of the unfinished ones."""
+    files = sorted([*path.glob("*.mcap"), *path.glob("*.db3")]) if path.is_dir() else [path]
+    unfinished = [file for file in files if is_unfinished(file)]
+    if not unfinished and (path / "metadata.yaml").is_file():
+        return [path]
+    for file in unfinished:
+        note(f"{file} was not finished; the messages that are whole are read")
+        recover(file, scratch / f"{file.stem}.mcap", lambda name: name.endswith(KINDS))
+    return [scratch / f"{file.stem}.mcap" if file in unfinished else file for file in files]
+
+
 def _connections(bag: Any, request: Request) -> list[Any]:
-    usable = [c for c in bag.connections if _kind(c) in (*POSITIONS, "TFMessage")]
+    usable = [c for c in bag.connections if _kind(c) in KINDS]
     topics = sorted({connection.topic for connection in usable})
     asked = {"/" + topic.lstrip("/") for topic in request.reading.topics}
     if asked:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats
 from host.errors import InputError
-from host.formats.reading import note
+from host.formats.notes import note
 from host.formats.tables.header import Header
 from host.formats.text import tidy, unguard
 from host.recording import Coded
@@ -23,6 +23,7 @@ from host.recording import Coded
 EMPTY = "('', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', '\\n')"  # where a number should be
 MINUS = "\N{MINUS SIGN}"
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+SEXAGESIMAL = r"""[\d\s.,:°'"\x{2032}\x{2033}\x{2019}\x{201d}]+"""  # with primes and quotes
 NOT_A_NUMBER = ", which is not a finite number"
 
 
@@ -33,6 +34,10 @@ class Cells:
     header: Header
     place: Callable[[int], str]  # of a staged row in the user's file, such as "line 7"
     commas_are_decimal: bool = False  # for certain, as between semicolons
+    is_text: bool = False  # from a file of text, where NA may stand for an empty cell
+
+    def __len__(self) -> int:
+        return int(self.database.execute("select count(*) from cells").fetchall()[0][0])
 
     def __contains__(self, role: str) -> bool:
         return role in self.header.columns
@@ -68,6 +73,22 @@ class Cells:
         if np.isinf(values).any():
             values = self._cast(role, self._respelt(role))
         self.require(role, np.isinf(values), NOT_A_NUMBER)
+        return values
+
+    def angles(self, role: str, letters: str) -> Floats:
+        """Degrees, perhaps with minutes, seconds and a hemisphere, as in 33°24'10"S or S33.4."""
+        text = f"upper(trim({role}::varchar))"
+        is_marked = f"regexp_matches({text}, '°|\\d ?[{letters}]$|^[{letters}] ?\\d')"
+        if self.type(role) != "VARCHAR" or self.first("rowid", is_marked) is None:
+            return self.numbers(role)
+        numbers = f"regexp_extract_all(replace({text}, ',', '.'), '\\d+(\\.\\d+)?')::double[]"
+        size = f"list_sum(list_transform({numbers}, lambda part, n: part / 60 ^ (n - 1)))"
+        sign = f"if(regexp_matches({text}, '[-{MINUS}{letters[1]}]'), -1, 1)"
+        is_angle = f"regexp_full_match({text}, ?) and len({numbers}) between 1 and 3"
+        otherwise = f"if({is_empty(role)}, 'nan'::double, 'inf'::double)"
+        pattern = f"[-+{MINUS}{letters}]?{SEXAGESIMAL}[{letters}]?"
+        values = self.fetch(f"if({is_angle}, {sign} * {size}, {otherwise})", pattern)
+        self.require(role, np.isinf(values), f", which is not an angle {' or '.join(letters)}")
         return values
 
     def _cast(self, role: str, cell: str) -> Floats:
@@ -107,14 +128,16 @@ class Cells:
             f"select {text}, hash({text}) from cells group by all order by min(rowid)"
         ).fetchall()
         is_float = self.type(role) in ("DOUBLE", "FLOAT")  # pandas' integers, if any is missing
-        empty = ("",) if role == "subject" else ("", "NA")  # as R writes it
+        marks_empty = self.is_text and not role.startswith("subject")
         code_of: dict[str, int] = {}
         codes = []
         for spelling, _ in spellings:
             name = re.sub(r"\.0$|^-?nan$", "", spelling) if is_float else unguard(tidy(spelling))
-            codes.append(-1 if name in empty else code_of.setdefault(name, len(code_of)))
+            is_absent = not name or (marks_empty and spelling.strip() == "NA")  # as R writes it
+            codes.append(-1 if is_absent else code_of.setdefault(name, len(code_of)))
 
-        _note_twins(self.name, code_of)
+        if not role[-1].isdigit():  # else it is only a candidate
+            _note_twins(self.name, code_of)
 
         hashes = np.array([number for _, number in spellings], np.uint64)
         order = hashes.argsort()

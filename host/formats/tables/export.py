@@ -12,7 +12,7 @@ from host.errors import InputError
 from host.formats.database import database, quoted, spelt
 from host.formats.output import replacing
 from host.formats.text import guard
-from host.recording import Coded
+from host.recording import LABEL_COLUMNS, Coded
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -95,7 +95,7 @@ def _select(connection: "DuckDBPyConnection", columns: Columns, guarded: bool) -
         key = cell = f"c{number}"
         if isinstance(column, Coded):
             arrays[key] = column.codes
-            names = [guard(text) if guarded else text for text in column.names]
+            names = [_guarded(name, text) if guarded else text for text in column.names]
             connection.execute(f"set variable {key} = ?::varchar[]", [["", *names]])
             cell = f"nullif(getvariable('{key}')[{key} + 2], '')"
         elif column.dtype.kind == "S":
@@ -105,6 +105,11 @@ def _select(connection: "DuckDBPyConnection", columns: Columns, guarded: bool) -
         outputs.append(f"{cell} as {quoted(name)}")
     connection.register("arrays", {key: np.ascontiguousarray(a) for key, a in arrays.items()})
     return f"select {', '.join(outputs)} from {' positional join '.join(tables)}"
+
+
+def _guarded(column: str, text: str) -> str:
+    """A squad or a label called NA would read back as R's mark for an empty cell."""
+    return "'NA" if text == "NA" and column in ("squad", *LABEL_COLUMNS) else guard(text)
 
 
 def _stage_text(connection: "DuckDBPyConnection", key: str, texts: NDArray[Any]) -> str:

@@ -4,71 +4,165 @@ from dataclasses import replace
 
 import numpy as np
 
-from host.arrays import Flags, Floats
+from host.arrays import Flags, Floats, Ints
 from host.errors import InputError
-from host.formats.reading import MAX_METRES, MAX_SECONDS, METRES, Part, Reading, note
-from host.formats.receivers import accuracy_of, credible_measures
+from host.formats.notes import note
+from host.formats.reading import MAX_METRES, MAX_SECONDS, METRES, Part, Reading
+from host.formats.receivers import accuracy_of, credible_measures, from_bearings
 from host.formats.tables.cells import Cells
+from host.formats.tables.periods import in_sequence
+from host.formats.tables.subjects import read_squads, read_subjects
 from host.formats.tables.times import read_times, time_role
+from host.formats.zones import from_local
 from host.recording import BOARD_MEASURES, LABEL_COLUMNS, Coded, Recording
 
-FEW_ROWS = 10
-TINY_SITE = 0.1  # metres
+NO_FIX = ("no fix", "nofix", "no_fix", "invalid", "void", "v")
+# What a column of each role says of a row that is not to be used.
+REJECTING = {
+    "valid": (*NO_FIX, "false", "f", "no", "n", "0", "0.0"),
+    "quality": (*NO_FIX, "none", "0", "0.0"),
+    "fix": (*NO_FIX, "none", "0", "0.0"),
+    "status": NO_FIX,
+    "outlier": ("true", "t", "yes", "y", "1", "1.0"),
+}
+MAX_DEGREES_A_SECOND = 0.003  # an airliner's speed
 
 
 def read_fixes(cells: Cells, reading: Reading, lone_subject: str) -> Part:
-    """Rows without a position are failed fixes, and are left out. All others must be whole."""
-    x, y, located = _positions(cells, reading)
+    """Failed and rejected fixes are left out. All other rows must be whole."""
+    accepted = _accepted(cells)
+    x, y, located = (
+        _degrees(cells, accepted) if cells.header.in_degrees else _metres(cells, accepted, reading)
+    )
     times = read_times(cells, reading)
-    cells.require(time_role(cells), located & np.isnan(times.seconds), ", but there is a position")
-    cells.require(time_role(cells), np.abs(times.seconds) > MAX_SECONDS, ", too large for a time")
+    t = times.seconds
+    cells.require(time_role(cells), located & np.isnan(t), ", but there is a position")
+    cells.require(time_role(cells), located & (np.abs(t) > MAX_SECONDS), ", too large for a time")
 
     advice = ""
-    if "subject" in cells:
-        subject = cells.names("subject")
-        if cells.header.is_movebank:
-            located &= subject.codes >= 0  # else the tag was on no animal
-        _check_subjects(cells, subject, located, times.seconds)
-    else:
+    if (subject := read_subjects(cells, located, t)) is None:
         subject = Coded(np.zeros(len(x), np.int64), (lone_subject,))
         advice = "No column is called subject: name it with --column subject=NAME"
+    located &= subject.codes >= 0
+    for zone, there in times.local.items():
+        t[there] = from_local(t[there], subject.codes[there], zone)
 
-    fixes = Recording(cells.name, times.seconds, subject, _squads(cells, subject), x, y)
+    fixes = Recording(cells.name, t, subject, read_squads(cells, subject), x, y)
     fixes = replace(
         fixes,
-        heading=_measure(cells, "heading"),
+        heading=_heading(cells),
         z=_optional(cells, "z", reading.unit),
         measures=_measures(cells),
         labels={role: cells.names(role) for role in LABEL_COLUMNS if role in cells},
         stamps=times.stamps,
     )
-    place = cells.place
-    if not located.all():
-        if failed := np.count_nonzero(~located & ~np.isnan(times.seconds)):
-            note(f"{cells.name}: left out {failed:,} rows that have no position")
-        rows = np.flatnonzero(located)
-        fixes, place = fixes[rows], lambda row: cells.place(int(rows[row]))
+    rows = np.flatnonzero(located)
+    if failed := np.count_nonzero(accepted & ~located & ~np.isnan(t)):
+        note(f"{cells.name}: left out {failed:,} rows that have no position")
+    fixes = fixes if located.all() else fixes[rows]
+
+    def place(row: int) -> str:
+        return cells.place(int(rows[row]))
+
+    if not cells.header.in_degrees and not reading.unit:
+        _check_not_degrees(cells, fixes)
+    periods = _periods(cells)[rows] if "period" in cells else None
+    fixes = in_sequence(fixes, periods, place, reading.in_sequence)
     return Part(fixes, cells.header.in_degrees, None if cells.header.is_movebank else place, advice)
 
 
-def _positions(cells: Cells, reading: Reading) -> tuple[Floats, Floats, Flags]:
-    if cells.header.in_degrees:
-        roles = "lon", "lat"
-        x, y = map(cells.numbers, roles)
-        cells.require("lat", np.abs(y) > 90, ", but a latitude lies between -90 and 90")
-        cells.require("lon", np.abs(x) > 360, ", but a longitude lies between -180 and 360")
-        failed = (x == 0) & (y == 0)  # what receivers report before they lock on
+def _accepted(cells: Cells) -> Flags:
+    """The rows that their source does not mark as bad."""
+    accepted = np.ones(len(cells), np.bool_)
+    for kind, words in REJECTING.items():
+        for role in cells.header.alike(kind):
+            if cells.first("rowid", f"try_cast({role}::varchar as double) > 9") is not None:
+                continue  # it counts something
+            rejected = cells.fetch(f"coalesce(lower(trim({role}::varchar)) in {words}, false)")
+            if count := np.count_nonzero(rejected & accepted):
+                note(
+                    f"{cells.name}: left out {count:,} rows that the column "
+                    f"{cells.header.columns[role].name} marks as bad; --column {kind}= keeps them"
+                )
+            accepted &= ~rejected
+    return accepted
+
+
+def _degrees(cells: Cells, accepted: Flags) -> tuple[Floats, Floats, Flags]:
+    lon, lat = _angle(cells, "lon", "east_west", "EW"), _angle(cells, "lat", "north_south", "NS")
+    # What receivers report before they lock on, and ships when they have no position.
+    used = accepted & ~(((lon == 0) & (lat == 0)) | ((lon == 181) & (lat == 91)))
+    cells.require("lat", used & (np.abs(lat) > 90), ", but a latitude lies between -90 and 90")
+    cells.require("lon", used & (np.abs(lon) > 360), ", but a longitude lies between -180 and 360")
+    return lon, lat, _located(cells, {"lon": lon, "lat": lat}, used)
+
+
+def _angle(cells: Cells, role: str, hemisphere: str, letters: str) -> Floats:
+    degrees = cells.angles(role, letters)
+    if hemisphere not in cells:
+        return degrees
+    letter = f"upper(left(trim(coalesce({hemisphere}::varchar, '')), 1))"
+    is_unknown = cells.fetch(f"not contains('{letters}', {letter})")
+    cells.require(hemisphere, is_unknown & (degrees > 0), f", not {' or '.join(letters)}")
+    return np.where(cells.fetch(f"{letter} = '{letters[1]}'"), -np.abs(degrees), degrees)
+
+
+def _metres(cells: Cells, accepted: Flags, reading: Reading) -> tuple[Floats, Floats, Flags]:
+    axes = {role: _scaled(cells, role, reading.unit) for role in "xy"}
+    for role, values in axes.items():
+        cells.require(role, accepted & (np.abs(values) > MAX_METRES), ", which is beyond any site")
+    return axes["x"], axes["y"], _located(cells, axes, accepted)
+
+
+def _located(cells: Cells, axes: dict[str, Floats], used: Flags) -> Flags:
+    first, second = (np.isnan(values) for values in axes.values())
+    for role, alone in zip(axes, (first & ~second, second & ~first), strict=True):
+        cells.require(role, used & alone, ", so the position is only half there")
+    return used & ~first
+
+
+def _check_not_degrees(cells: Cells, fixes: Recording) -> None:
+    """Map programs call degrees X and Y. Taken for metres, nobody would seem to move."""
+    x, y = (cells.header.columns[role] for role in "xy")
+    if x.scale or len(fixes) < 2 or max(np.abs(fixes.x).max(), np.abs(fixes.y).max()) > 180:
+        return
+    first = fixes[:10_000]
+    first = first[np.lexsort((first.t, first.subject.codes))]
+    steps, seconds = np.hypot(np.diff(first.x), np.diff(first.y)), np.diff(first.t)
+    moves = (np.diff(first.subject.codes) == 0) & (seconds > 0) & (steps > 0)
+    if moves.any():
+        is_slow = np.mean(steps[moves] < MAX_DEGREES_A_SECOND * seconds[moves]) > 0.95
     else:
-        roles = "x", "y"
-        x, y = (_scaled(cells, role, reading.unit) for role in roles)
-        for role, values in zip(roles, (x, y), strict=True):
-            cells.require(role, np.abs(values) > MAX_METRES, ", which is beyond any site")
-        failed = np.zeros(len(x), bool)
-        if len(x) >= FEW_ROWS and 0 < np.ptp(x) + np.ptp(y) < TINY_SITE:
-            note(f"{cells.name}: if x and y are degrees, give --column lon=x --column lat=y")
-    cells.require(roles[0], np.isnan(x) & ~np.isnan(y), ", so the position is only half there")
-    cells.require(roles[1], np.isnan(y) & ~np.isnan(x), ", so the position is only half there")
-    return x, y, ~(failed | np.isnan(x))
+        is_slow = 0 < steps.max() < 0.1
+    if is_slow and (first.x.round(2) != first.x).any() | (first.y.round(2) != first.y).any():
+        advice = (
+            f"{cells.name}: {x.name} and {y.name} look like degrees. If they are, give "
+            f"--column lon={x.name} --column lat={y.name}; if they are metres, give --unit m"
+        )
+        if not cells.header.is_own:
+            raise InputError(advice)
+        note(advice)
+
+
+def _periods(cells: Cells) -> Ints:
+    """In the order of their numbers, or else of their first rows."""
+    period = cells.names("period")
+    if all(name.isdecimal() and len(name) < 10 for name in period.names):
+        return np.array([*map(int, period.names), 0])[period.codes]
+    return period.codes
+
+
+def _heading(cells: Cells) -> Floats | None:
+    if "compass" not in cells:
+        return _measure(cells, "heading")
+    bearings = _optional(cells, "compass")
+    column = cells.header.columns["compass"]
+    if bearings is not None and not column.is_certain:
+        note(
+            f"{cells.name}: {column.name} is read by the compass, clockwise from north. "
+            f"If it runs counter-clockwise from east, give --column heading={column.name}"
+        )
+    return None if bearings is None else from_bearings(bearings)
 
 
 def _scaled(cells: Cells, role: str, unit: str | None) -> Floats:
@@ -105,34 +199,3 @@ def _measures(cells: Cells) -> dict[str, Floats]:
         accuracy = measures.get("accuracy", from_hdop)
         measures |= credible_measures({"accuracy": np.where(accuracy > 0, accuracy, from_hdop)})
     return measures
-
-
-def _check_subjects(cells: Cells, subject: Coded, located: Flags, t: Floats) -> None:
-    cells.require("subject", located & (subject.codes < 0), ", but there is a position")
-    column = cells.header.columns["subject"].name
-    numbers_rows = len(subject.names) >= located.sum() >= FEW_ROWS and np.ptp(t[located]) > 0
-    if numbers_rows and column.lower() != "subject":
-        raise InputError(
-            f"{cells.name}: {column} differs in every row, so it cannot name the subjects. "
-            "Give --column subject=NAME, or --column subject= if the file has only one"
-        )
-
-
-def _squads(cells: Cells, subject: Coded) -> tuple[str, ...]:
-    if "squad" not in cells:
-        return ("",) * len(subject.names)
-    squad = cells.names("squad")
-    stated = (squad.codes >= 0) & (subject.codes >= 0)
-    of_subject = np.full(len(subject.names) + 1, -1)
-    of_subject[subject.codes[stated]] = squad.codes[stated]
-    differs = stated & (of_subject[subject.codes] != squad.codes)
-    if differs.any():
-        row = int(differs.argmax())
-        who = subject.codes[row]
-        other = int(((subject.codes == who) & (squad.codes == of_subject[who])).argmax())
-        one, two = (f"{squad.names[squad.codes[r]]!r} ({cells.place(r)})" for r in (row, other))
-        raise InputError(
-            f"{cells.name}: {subject.names[who]!r} is in two squads, {one} and {two}. "
-            "Give each subject a name of its own"
-        )
-    return tuple(Coded(of_subject[:-1], squad.names).text())

@@ -20,18 +20,31 @@ NAMES = {
     "timestamps",
     "date": "date utcdate dateutc",
     "frame": "frame frameid framenumber frameno frameidx frameindex",
+    "zone": "timezone tz",
+    "period": "period periodid half quarter",
     "subject": "subject subjectid individuallocalidentifier individualid individual trackid "
     "playerid athleteid personid pedestrianid pedid agentid robotid animalid objectid deviceid "
-    "userid vehicleid fullname playername athletename player athlete person walker agent robot "
-    "animal device user id name taglocalidentifier sensorid tagid tag track callsign uid "
-    "playerdisplayname displayname mmsi",
+    "userid vehicleid mmsi icao24 fullname playername athletename player athlete person walker "
+    "agent robot animal device user id name devicename username taglocalidentifier sensorid tagid "
+    "imei tag track trackname callsign uid playerdisplayname displayname",
     "squad": "squad groupname teamname",
     "x": "x posx xpos positionx xposition xcoord xcoordinate xloc xcenter easting utmeasting",
     "y": "y posy ypos positiony yposition ycoord ycoordinate yloc ycenter northing utmnorthing",
     "z": "z posz zpos positionz zposition altitude elevation alt ele",
-    "lat": "lat latitude locationlat positionlat gpslat gpslatitude decimallatitude",
-    "lon": "lon longitude lng long locationlong positionlong gpslon gpslongitude decimallongitude",
+    "lat": "lat latitude locationlat positionlat gpslat gpslatitude decimallatitude latitudens",
+    "lon": "lon longitude lng long locationlong positionlong gpslon gpslongitude decimallongitude "
+    "longitudeew",
+    "north_south": "ns latns latdir latitudedir latitudedirection lathem lathemisphere "
+    "latitudehemisphere latref latituderef gpslatituderef nsindicator northsouth",
+    "east_west": "ew lonew londir longitudedir longitudedirection lonhem lonhemisphere "
+    "longitudehemisphere lonref longituderef gpslongituderef ewindicator eastwest",
     "heading": "heading",
+    "compass": "compassheading trueheading",
+    "valid": "valid isvalid validity validfix fixvalid gpsvalid visible",
+    "fix": "fix fixtype gpsfix gpsfixtype",
+    "status": "fixstatus gpsstatus status",
+    "outlier": "outlier isoutlier manuallymarkedoutlier algorithmmarkedoutlier "
+    "importmarkedoutlier invalid",
     "accuracy": "accuracy horizontalaccuracy haccuracy hacc gpsaccuracy locationaccuracy eph ehpe "
     "locationhorizontalaccuracy eobshorizontalaccuracyestimate locationerrornumerical",
     "hdop": "hdop gpshdop",
@@ -43,13 +56,12 @@ NAMES = {
     "activity": "activity",
     "behaviour": "behaviour behavior",
 }
-OPTIONAL = {
-    "accuracy",
-    "hdop",
-    "quality",
-    "speed",
-    "course",
-}  # of two such columns, the first counts
+REQUIRED = {"t", "date", "frame", "subject", "squad", "x", "y", "lat", "lon", *LABEL_COLUMNS}
+ON_EARTH = ("north_south", "east_west", "fix", "status")  # mean something else beside metres
+SEVERAL = ("subject", "outlier")  # up to MAX_ALIKE columns are read, as subject, subject2, ...
+MAX_ALIKE = 4
+# In a name such as `Time (UTC+2)`.
+ZONE = re.compile(r"(?:utc|gmt)(?: ?[-+]\d\d?(?::?\d\d)?)?(?=[\])]?\s*$)|^utc", re.IGNORECASE)
 TIME_ROLES = {"t", "date", "frame"}
 SPELLINGS = {
     "m": "meters metres meter metre",
@@ -84,6 +96,7 @@ class Column(NamedTuple):
     position: int
     name: str  # as in the file
     scale: float | None  # to seconds, metres or degrees, where the name gives a unit
+    is_certain: bool  # the user named it, or it has its role's own name
 
 
 @dataclass(frozen=True)
@@ -93,12 +106,32 @@ class Header:
     is_movebank: bool
 
     @property
+    def is_own(self) -> bool:
+        """Whether time and position go by the names that teamcue writes."""
+        return _is_own({role: column.name for role, column in self.columns.items()})
+
+    @property
+    def zone(self) -> str | None:
+        """That of the times, if the header tells it."""
+        names = (self.columns[role].name for role in ("t", "date") if role in self.columns)
+        stated = next((found[0] for name in names if (found := ZONE.search(name))), None)
+        return "UTC" if self.is_movebank else stated
+
+    def alike(self, role: str) -> list[str]:
+        return [other for other in self.columns if other.rstrip("0123456789") == role]
+
+    @property
     def in_degrees(self) -> bool:
         return "lat" in self.columns
 
 
+def _is_own(names: dict[str, str]) -> bool:
+    used = names.keys() & {"t", "frame", "x", "y", "lat", "lon"}
+    return all(names[role] == role for role in used) and "t" in used
+
+
 def roles_named(names: Sequence[str], reading: Reading) -> set[str]:
-    return set(_matches(names, reading))
+    return set(_matches(names, reading)) & set(NAMES)
 
 
 def is_complete(roles: set[str]) -> bool:
@@ -107,23 +140,15 @@ def is_complete(roles: set[str]) -> bool:
 
 def parse_header(source: str, names: Sequence[str], reading: Reading, labels: bool) -> Header:
     matches = _matches(names, reading)
-    listed = f"the columns are {', '.join(name.strip() for name in names if name):.300}"
+    listed = f"the columns are {', '.join(tidy(name) for name in names if name):.300}"
     for role, name in reading.columns.items():
         if role not in matches and name:
             raise InputError(f"{source} has no column {name!r} for {role}: {listed}")
 
     is_movebank = "lat" in matches and _key(matches["lat"][0].name) == "locationlat"
     unused = {*_rivals(matches, reading), *(() if labels else LABEL_COLUMNS)}
-    if is_movebank and "heading" in matches and "heading" not in reading.columns:
-        matches["course"] = matches.pop("heading")  # there it is not the way the animal faces
-    for role in "speed", "course":
-        if role in matches and not matches[role][0].scale:
-            column = matches[role][0]
-            scale = _implied_scale(role, column, "lat" in matches, is_movebank, reading)
-            matches[role] = [column._replace(scale=scale)]
-            if not scale:
-                unused.add(role)
     matches = {role: columns for role, columns in matches.items() if role not in unused}
+    _settle_meanings(matches, is_movebank, reading)
 
     position = ("lat", "lon") if matches.keys() & {"lat", "lon"} else ("x", "y")
     for role in position if matches.keys() & TIME_ROLES else ("t",):
@@ -132,20 +157,35 @@ def parse_header(source: str, names: Sequence[str], reading: Reading, labels: bo
                 f"{source} has no column {role}: {listed}. Name it with --column {role}=NAME"
             )
     for role, columns in matches.items():
-        if len(columns) > 1 and role not in OPTIONAL:
+        if len(columns) > 1 and role in REQUIRED:
             twins = " and ".join(f"{c.name!r} (column {c.position + 1})" for c in columns)
             raise InputError(f"{source}: {twins} could each be {role}; rename one of them")
     return Header({role: found[0] for role, found in matches.items()}, len(names), is_movebank)
 
 
-def _implied_scale(
-    role: str, column: Column, in_degrees: bool, is_movebank: bool, reading: Reading
-) -> float | None:
-    """The unit of a speed or a course whose name gives none, where it is certain all the same."""
-    if _key(column.name) == "sog":  # as ships report it
-        return KNOT
-    is_certain = role in reading.columns or (in_degrees if role == "course" else is_movebank)
-    return 1.0 if is_certain else None
+def _settle_meanings(matches: dict[str, list[Column]], is_movebank: bool, reading: Reading) -> None:
+    """Change or drop the roles whose names mean something else in this kind of table."""
+    in_degrees, asked = "lat" in matches, reading.columns.keys()
+    first = {role: columns[0] for role, columns in matches.items()}
+    unused = set() if in_degrees else set(ON_EARTH)
+    if "valid" in first and _key(first["valid"].name) == "visible":
+        # Movebank sums up all its marks in this one. Elsewhere it tells what a camera saw.
+        unused |= {role for role in first if role.startswith("outlier" if is_movebank else "valid")}
+    for role in "speed", "course":
+        if role in first and not first[role].scale:
+            is_certain = role in asked or (in_degrees if role == "course" else is_movebank)
+            scale = KNOT if _key(first[role].name) == "sog" else float(is_certain)
+            matches[role] = [first[role]._replace(scale=scale)]
+            unused |= set() if scale else {role}
+    if "compass" in first:
+        unused.add("compass" if reading.columns.get("heading") else "heading")
+    elif "heading" in first and "heading" not in asked and in_degrees:
+        if is_movebank:  # where it is not the way the animal faces
+            matches["course"] = matches.pop("heading")
+        elif not _is_own({role: column.name for role, column in first.items()}):
+            matches["compass"] = [matches.pop("heading")[0]._replace(is_certain=False)]
+    for role in (unused & matches.keys()) - asked:
+        del matches[role]
 
 
 def _rivals(matches: dict[str, list[Column]], reading: Reading) -> set[str]:
@@ -168,7 +208,7 @@ def _rivals(matches: dict[str, list[Column]], reading: Reading) -> set[str]:
 def _matches(names: Sequence[str], reading: Reading) -> dict[str, list[Column]]:
     """For each role that is named, the columns with its likeliest name."""
     taken = {_key(name) for name in reading.columns.values()}
-    parsed = [(_key(name), *_split_unit(name)) for name in names]
+    parsed = [(_key(name), *_split_unit(ZONE.sub("", name) or name)) for name in names]
     keys = {key for key, _, _ in parsed} | {stem for _, stem, _ in parsed}
     if "y" not in keys and keys & {"easting", "utmeasting"}:
         taken.add("x")  # R's name for a column of row numbers
@@ -179,13 +219,14 @@ def _matches(names: Sequence[str], reading: Reading) -> dict[str, list[Column]]:
         wanted = usual.split() if asked is None else [_key(asked)] if asked else []
         ranked: dict[tuple[int, bool], list[Column]] = {}
         for position, (key, stem, unit) in enumerate(parsed):
-            word = key if key in wanted or unit not in units else stem
+            word = key if key in wanted or (unit and unit not in units) else stem
             if word in wanted and (asked or key not in taken):
-                column = Column(position, names[position].strip(), units.get(unit))
+                is_certain = bool(asked) or word == role or role == "compass"
+                column = Column(position, tidy(names[position]), units.get(unit), is_certain)
                 rank = wanted.index(word), column.name != (asked or word)
                 ranked.setdefault(rank, []).append(column)
-        if ranked:
-            matches[role] = ranked[min(ranked)]
+        for number, rank in enumerate(sorted(ranked)[: MAX_ALIKE if role in SEVERAL else 1], 1):
+            matches[f"{role}{number}" if number > 1 else role] = ranked[rank]
     return matches
 
 
@@ -211,4 +252,6 @@ def _key(name: str) -> str:
 def _split_unit(name: str) -> tuple[str, str]:
     """The stem and the unit of a name such as `x_mm`, `Time (s)` or `ts in ms`."""
     *stem, last = _words(name) or [""]
-    return "".join(word for word in stem if word != "in"), UNIT_OF.get(last, "")
+    if last not in UNIT_OF:
+        return _key(name), ""
+    return "".join(word for word in stem if word != "in"), UNIT_OF[last]

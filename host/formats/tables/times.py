@@ -1,31 +1,44 @@
 """A table's times: numbers, frames, times of day or dates."""
 
 import re
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from host.arrays import Floats
+from host.arrays import Flags, Floats
 from host.errors import InputError
+from host.formats.notes import note
 from host.formats.reading import DAY, SECONDS, Reading
 from host.formats.tables.cells import Cells, is_empty
+from host.formats.zones import find_zone
 
 CLOCK = r"\s*\d{1,3}:\d\d:\d\d([.,]\d+)?\s*"
 NUMBER = r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*"
+PACKED_CLOCK = r"([01]?\d|2[0-3])[0-5]\d[0-5]\d(\.\d+)?"
+PACKED_DATE = r"(19[7-9]\d|20\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+FEW_MINUTES = 20  # that all fit a clock by chance
+DAY_OF_DATE = "regexp_replace(trim(date::varchar), '[ T]00:00:00$', '')"
 YEAR_1000 = -3e10  # seconds; an earlier date is a short year or a day, taken for the year
 CLOCK_FORMATS = [
     clock + zone
     for clock in ("%H:%M:%S", "%H:%M:%S.%n", "%H:%M", "%I:%M:%S %p", "%I:%M:%S.%n %p", "%I:%M %p")
     for zone in ("", "%z", " %z")
 ]
+PACKED_CLOCK_FORMATS = [c + zone for c in ("%H%M%S", "%H%M%S.%n", "%H%M") for zone in ("", "%z")]
+# Only its length tells a date with a short year from one with a long year.
+PACKED_FORMATS = {"%Y%m%d": r"\d{8}(?!\d)", "%d%m%y": r"\d{6}(?!\d)", "%y%m%d": r"\d{6}(?!\d)"}
 # Formats in one group could be taken for each other.
 DATE_FORMATS = [
     *([f"%Y{s}%m{s}%d"] for s in "-/."),
     *([f"%d.%m.{year}"] for year in ("%y", "%Y")),
     *([f"%d{s}%m{s}{year}", f"%m{s}%d{s}{year}"] for s in "/-" for year in ("%y", "%Y")),
     *([f"%d{s}%b{s}%Y"] for s in " -"),
+    ["%Y%m%d"],
+    ["%d%m%y", "%y%m%d"],
 ]
 EXCEL_1970 = 25_569  # days
 ROWS_AT_ONCE = 250_000
@@ -35,6 +48,8 @@ MAX_DATE_BYTES = 64
 class Times(NamedTuple):
     seconds: Floats  # NaN for an empty cell
     stamps: NDArray[Any] | None  # the user's own
+    # By zone, the rows whose seconds are what a clock there showed, counted as if it were UTC.
+    local: Mapping[str, Flags] = MappingProxyType({})
 
 
 def time_role(cells: Cells) -> str:
@@ -48,20 +63,63 @@ def read_times(cells: Cells, reading: Reading) -> Times:
         return Times(cells.fetch(f"coalesce(epoch({role}), 'nan')"), None)
     if kind.startswith("TIMESTAMP") and "ZONE" not in kind:
         stamps = cells.fetch(f"coalesce({role}, 'epoch'::{kind})")
-        return Times(_instants(cells, f"{role}::timestamp::timestamptz", reading), stamps)
+        return _dated(cells, reading, f"{role}::timestamp::timestamptz", (), stamps)
 
-    sample = cells.first(f"{role}::varchar", f"not {is_empty(role)}") or "0"
-    if re.fullmatch(NUMBER, sample) and not reading.dates:
-        return _numbers(cells, role, reading)
-    text = f"{role}::varchar"
+    text = f"trim({role}::varchar)"
+    sample = cells.first(text, f"not {is_empty(role)}") or "0"
+    has_date = role == "t" and "date" in cells
     if kind == "TIMESTAMP WITH TIME ZONE":
-        return Times(_instants(cells, role, reading), _texts(cells, text))
-    if re.fullmatch(CLOCK, sample) and "date" not in cells:
-        return Times(_times_of_day(cells, role), _texts(cells, text))
-    if role == "t" and "date" in cells and re.match(r"\s*\d\d?:", sample):
-        day = "regexp_replace(trim(date::varchar), ' 00:00:00$', '')"
-        text = f"{day} || ' ' || trim({text})"
-    return Times(_dates(cells, role, text, reading), _texts(cells, text))
+        return _dated(cells, reading, role, (), _texts(cells, text))
+    if re.fullmatch(NUMBER, sample) and not reading.dates:
+        if _is_packed_clock(cells, role, reading):
+            # A spreadsheet drops the leading zero.
+            text = rf"regexp_replace('0' || {text}, '^0?(\d\d)(\d\d)(\d\d)(\.|$)', '\1:\2:\3\4')"
+            sample = "0:00:00"
+        elif not _is_packed_date(cells, role, reading):
+            return _numbers(cells, role, reading)
+    if re.fullmatch(CLOCK, sample) and not has_date:
+        return Times(_times_of_day(cells, role, text), _texts(cells, f"{role}::varchar"))
+    if has_date and re.fullmatch(rf"\d\d?:.*|{PACKED_CLOCK}", sample):
+        text = f"{DAY_OF_DATE} || ' ' || {text}"
+    return _dated(cells, reading, *_date_parser(cells, role, text, reading), _texts(cells, text))
+
+
+def _all_match(cells: Cells, role: str, pattern: str) -> bool:
+    misfit = f"not regexp_full_match(trim({role}::varchar), '{pattern}')"
+    return cells.first("rowid", f"not {is_empty(role)} and {misfit}") is None
+
+
+def _has_unit(cells: Cells, role: str, reading: Reading) -> bool:
+    return bool(reading.time_unit or reading.rate or cells.header.columns[role].scale)
+
+
+def _is_packed_date(cells: Cells, role: str, reading: Reading) -> bool:
+    """Such as 20260514090057. As a count of anything, not every row would fit."""
+    clock = r"([01]\d|2[0-3])[0-5]\d([0-5]\d(\.\d+)?)?"
+    pattern = PACKED_DATE + (f"({clock})?" if role == "date" else clock)
+    return not _has_unit(cells, role, reading) and _all_match(cells, role, pattern)
+
+
+def _is_packed_clock(cells: Cells, role: str, reading: Reading) -> bool:
+    """Such as 090057, as receivers write it. It could also be a count of seconds."""
+    if role != "t" or _has_unit(cells, role, reading) or not _all_match(cells, role, PACKED_CLOCK):
+        return False
+    values = cells.numbers(role)
+    values = np.unique(values[~np.isnan(values)])
+    # On a clock, the step from 59 seconds to the next minute is no longer than the others.
+    minutes = values // 100
+    steps = np.diff(minutes // 100 * 3600 + minutes % 100 * 60 + values % 100)
+    turns = np.diff(minutes) > 0
+    can_tell = turns.any() and not turns.all() and len(values) > 3
+    if can_tell and np.median(steps[turns]) <= 1.5 * np.median(steps[~turns]) < 40:
+        return True
+    if "date" not in cells or not len(values):
+        return False
+    is_padded = cells.first("rowid", f"starts_with(trim({role}::varchar), '0')") is not None
+    if is_padded or values[-1] > DAY or len(np.unique(minutes)) > FEW_MINUTES:
+        return True
+    cause = ": hours, minutes and seconds, or a count of seconds? Give --dates or --time-unit s"
+    cells.refuse(role, 0, cause)
 
 
 def _numbers(cells: Cells, role: str, reading: Reading) -> Times:
@@ -70,18 +128,23 @@ def _numbers(cells: Cells, role: str, reading: Reading) -> Times:
     if role == "frame" and not reading.rate:
         raise InputError(f"{cells.name}: {column.name} counts frames, so give their --rate")
     if reading.time_unit == "excel":
-        return Times(((values - EXCEL_1970) * DAY).round(3), values)
+        seconds = ((values - EXCEL_1970) * DAY).round(3)
+        return Times(seconds, values, _zones(cells, reading, ~np.isnan(seconds)))
     unit = SECONDS[reading.time_unit] if reading.time_unit else column.scale
     if not (unit or reading.rate) and _could_be_days(values):
         cause = ": a spreadsheet's count of days, or seconds? Give --time-unit excel or s"
         cells.refuse(role, int(np.isnan(values).argmin()), cause)
     per_second = reading.rate or (round(1 / unit, 9) if unit else _unix_scale(values))
+    seconds = values / per_second
 
+    is_daily = role == "t" and "date" in cells and not (seconds > 2 * DAY).any()
+    if is_daily and len(cells.names("date").names) > 1:  # so the count starts again each day
+        days = _dated(cells, reading, *_date_parser(cells, "date", DAY_OF_DATE, reading), None)
+        return days._replace(seconds=days.seconds + seconds)
     written_whole = cells.first("rowid", f"contains({role}::varchar, '.')") is None
     if written_whole and not (values % 1 > 0).any():
-        whole = cells.fetch(f"coalesce(try_cast({role} as bigint), 0)")
-        return Times(values / per_second, whole)
-    return Times(values, None) if per_second == 1 else Times(values / per_second, values)
+        return Times(seconds, cells.fetch(f"coalesce(try_cast({role} as bigint), 0)"))
+    return Times(seconds, None if per_second == 1 else values)
 
 
 def _could_be_days(values: Floats) -> bool:
@@ -97,8 +160,8 @@ def _unix_scale(values: Floats) -> float:
     return next((scale for scale in (1e9, 1e6, 1e3) if first >= 1e8 * scale), 1.0)
 
 
-def _times_of_day(cells: Cells, role: str) -> Floats:
-    clock = f"epoch(try_cast(replace({role}::varchar, ',', '.') as interval))"
+def _times_of_day(cells: Cells, role: str, text: str) -> Floats:
+    clock = f"epoch(try_cast(replace({text}, ',', '.') as interval))"
     otherwise = f"if({is_empty(role)}, 'nan'::double, 'inf'::double)"
     seconds: Floats = cells.fetch(f"coalesce({clock}, {otherwise})")
     cells.require(role, np.isinf(seconds), ", which is not a time of day as the first one is")
@@ -110,36 +173,41 @@ def _times_of_day(cells: Cells, role: str) -> Floats:
     return seconds
 
 
-def _dates(cells: Cells, role: str, text: str, reading: Reading) -> Floats:
-    """Seconds since 1970, by the one format that reads the whole column."""
+def _date_parser(
+    cells: Cells, role: str, text: str, reading: Reading
+) -> tuple[str, tuple[object, ...]]:
+    """The one way to read the whole column: an expression, and the values that it takes."""
     parse = "try_strptime({}, ?)::timestamptz".format
-    if reading.dates:
-        seconds = _instants(cells, parse(text), reading, reading.dates)
-    else:
-        seconds = _instants(cells, f"try_cast({text} as timestamptz)", reading)
-    if not np.isnan(seconds).any():
-        return seconds
+    plain = (
+        (parse(text), (reading.dates,))
+        if reading.dates
+        else (f"try_cast({text} as timestamptz)", ())
+    )
+    is_unread = f"coalesce(epoch({plain[0]}) < {YEAR_1000}, true) and not {is_empty(role)}"
+    unread = _fetch_dates(cells, is_unread, plain[1])
+    if not unread.any():
+        return plain
 
     text = rf"regexp_replace({text}, '(:\d\d),(\d)', '\1.\2')"  # a decimal comma
     text = f"regexp_replace({text}, ' ?(Z|UTC|GMT)$', '+00')"
+    text = rf"regexp_replace({text}, '^({PACKED_DATE})(\d{{4}})', '\1 \5')"
     filled = cells.fetch(f"not {is_empty(role)}")
-    unread = np.isnan(seconds) & filled
-    for group in _likely_formats(cells, role, text) if unread.any() and not reading.dates else ():
-        tries = {date: _instants(cells, parse(text), reading, _with_clocks(date)) for date in group}
-        fits = [values for values in tries.values() if not np.isnan(values[filled]).any()]
-        if fits and (fits[0] != fits[-1])[filled].any():
-            choices = " or ".join(f"--dates '{date} %H:%M:%S'" for date in group)
+    for group in () if reading.dates else _likely_formats(cells, role, text):
+        tries = {date: _instants(cells, parse(text), (_with_clocks(date),)) for date in group}
+        fits = [date for date, values in tries.items() if not np.isnan(values[filled]).any()]
+        if fits and (tries[fits[0]] != tries[fits[-1]])[filled].any():
+            choices = " or ".join(f"--dates '{date} %H:%M:%S'" for date in fits)
             cells.refuse(role, int(filled.argmax()), f": day or month first? Give {choices}")
         if fits:
-            return fits[0]
+            return parse(text), (_with_clocks(fits[0]),)
         unread = min(unread, *(np.isnan(v) & filled for v in tries.values()), key=np.count_nonzero)
     form = f"in the form {reading.dates}" if reading.dates else "of a known form (see --dates)"
-    cells.require(role, unread, f", which is not a date {form}")
-    return seconds
+    cells.refuse(role, int(unread.argmax()), f", which is not a date {form}")
 
 
 def _with_clocks(date: str) -> list[str]:
-    return [date, *(f"{date}{gap}{clock}" for gap in (" ", ", ", "T") for clock in CLOCK_FORMATS)]
+    clocks = [*(PACKED_CLOCK_FORMATS if date in PACKED_FORMATS else ()), *CLOCK_FORMATS]
+    return [date, *(f"{date}{gap}{clock}" for gap in (" ", ", ", "T") for clock in clocks)]
 
 
 def _likely_formats(cells: Cells, role: str, text: str) -> list[list[str]]:
@@ -147,22 +215,62 @@ def _likely_formats(cells: Cells, role: str, text: str) -> list[list[str]]:
     sample = cells.first(text, f"not {is_empty(role)}")
 
     def reads(date: str) -> bool:
+        if date in PACKED_FORMATS and not re.match(PACKED_FORMATS[date], sample):
+            return False
         query = "select year(try_strptime(?, ?)) > 1000"
         return cells.database.execute(query, [sample, _with_clocks(date)]).fetchone() == (True,)
 
     return [group for group in DATE_FORMATS if any(map(reads, group))]
 
 
-def _instants(cells: Cells, expression: str, reading: Reading, *values: object) -> Floats:
+def _dated(
+    cells: Cells,
+    reading: Reading,
+    expression: str,
+    values: tuple[object, ...],
+    stamps: NDArray[Any] | None,
+) -> Times:
+    seconds = _instants(cells, expression, values)
+    if (cells.header.zone or reading.zone) == "UTC" and "zone" not in cells:
+        return Times(seconds, stamps)
+    # A date that names its zone is the same moment wherever it is read.
+    is_local = np.abs(_instants(cells, expression, values, "Etc/GMT-1") - seconds) > 1
+    return Times(seconds, stamps, _zones(cells, reading, is_local))
+
+
+def _zones(cells: Cells, reading: Reading, is_local: Flags) -> dict[str, Flags]:
+    """What the header says counts first, then a column of zones, then the option."""
+    if cells.header.zone or "zone" not in cells or not is_local.any():
+        return {cells.header.zone or reading.zone: is_local}
+    column = cells.names("zone")
+    source = cells.header.columns["zone"].name
+    note(f"{cells.name}: times are local to the column {source}; --column zone= ignores it")
+    zones = {reading.zone: is_local & (column.codes < 0)}
+    for code, name in enumerate(column.names):
+        try:
+            find_zone(name)
+        except InputError:
+            cause = ", which is not a zone such as Europe/Oslo. Give --column zone= and --zone"
+            cells.refuse("zone", int((column.codes == code).argmax()), cause)
+        zones[name] = zones.get(name, False) | (is_local & (column.codes == code))
+    return zones
+
+
+def _instants(
+    cells: Cells, expression: str, values: tuple[object, ...], zone: str = "UTC"
+) -> Floats:
+    seconds = _fetch_dates(cells, f"coalesce(epoch_us({expression}) / 1e6, 'nan')", values, zone)
+    return np.where(seconds > YEAR_1000, seconds, np.nan)
+
+
+def _fetch_dates(
+    cells: Cells, expression: str, values: tuple[object, ...], zone: str = "UTC"
+) -> NDArray[Any]:
     try:
-        cells.database.execute("set TimeZone = ?", [reading.zone])
-    except duckdb.Error as error:
-        raise InputError(f"{reading.zone!r} is not a time zone such as Europe/Oslo") from error
-    try:
-        seconds = cells.fetch(f"coalesce(epoch_us({expression}) / 1e6, 'nan')", *values)
+        cells.database.execute("set TimeZone = ?", [zone])
+        return cells.fetch(expression, *values)
     except duckdb.Error as error:
         raise InputError(f"{cells.name}: cannot read the dates: {error}") from error
-    return np.where(seconds > YEAR_1000, seconds, np.nan)
 
 
 def _texts(cells: Cells, text: str) -> NDArray[np.bytes_]:

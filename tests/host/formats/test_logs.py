@@ -58,7 +58,7 @@ def test_files_of_one_name_go_by_their_folders(save):
         ("$GPRMC,,V,,,,,,,,,,N*53\n", "no position with a time"),
         (b"ULG\x03\0\0", "version 4, 5 or 6"),
         ("ULG5\n(show 1 ((b) 1 up 0 0))", "line 2"),
-        (b"\x89MCAP0\r\n and no more", "as a ROS bag"),
+        (b"\x89MCAP0\r\n and no more", "has no topic"),
     ],
 )
 def test_a_useless_log_is_refused(read, content, message):
@@ -110,7 +110,7 @@ def test_a_game_log_is_turned_y_up_and_counts_frames(read):
     )
     recording = read(log)
     assert (recording.subject.names, recording.squads) == (("ball", "left07"), ("", "left"))
-    assert recording.t.tolist() == [0, 0, 0.05, 0.05]
+    assert (recording.t.tolist(), recording.format) == ([0, 0, 0.05, 0.05], "rcg")
     assert (recording.y[:2].tolist(), recording.heading[1]) == ([2, -4.25], -15)
 
 

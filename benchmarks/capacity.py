@@ -16,7 +16,6 @@ from http.client import HTTPConnection
 import msgpack
 import numpy as np
 
-from benchmarks.hosting import await_labels, megabytes, served
 from benchmarks.timing import table
 from edge import cues
 from edge.reporter import Reporter, Settings
@@ -24,6 +23,7 @@ from edge.seal import CLOCK, FRAMES, MAX_DATAGRAM, Seal, header
 from host.live import clock
 from host.live.links.boards import widen
 from host.live.site import Site
+from tests.support.hosting import await_labels, megabytes, served
 
 PARTY = 4
 WINDOW = 4000  # datagrams in flight at the peak

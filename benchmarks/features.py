@@ -9,12 +9,12 @@ import pandas as pd
 
 import host
 from benchmarks.engine import TEAMCUE, process
-from benchmarks.hosting import await_labels, served
 from benchmarks.timing import race, table
 from firmware_sim.exercises import random_exercise
 from firmware_sim.replay import replay
 from host.formats import read_recording, write_recording
 from host.live.site import Site
+from tests.support.hosting import await_labels, served
 
 SIZES = ((5, 400), (50, 2000))  # walkers and seconds, at 1 Hz
 PLAN = '[[task]]\nname = "sweep"\nactivity = "sweep"\nat = "camp"\nwithin = 500\nlasts = 9000\n'

@@ -10,6 +10,7 @@ from host.ticks import Roster, Ticks
 
 EntryKind = Literal[
     "plan",  # text, and parties (members by name): the plan from now on; no text removes it
+    "bad_plan",  # text: why an edit of the plan was not taken
     "start",  # the plan starts, from scratch
     "close",  # task, who, note
     "cancel",  # task, who, note

@@ -3,16 +3,20 @@
 import gc
 import json
 import math
+import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from host.cli import coordinating, upkeep
 from host.cli.files import parse_origin, reads_recordings
 from host.cli.recognition import progress
+from host.cli.site_arguments import Folder, open_site, tell
 from host.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,48 +24,84 @@ if TYPE_CHECKING:
     from host.live.site import Site
 
 app = typer.Typer()
+app.add_typer(coordinating.app)
+app.add_typer(upkeep.app)
 
-Folder = Annotated[Path, typer.Argument(metavar="SITE", help="The site's folder.")]
-Name = Annotated[str, typer.Argument(metavar="SUBJECT")]
-Number = Annotated[
-    int | None, typer.Option("--device", metavar="N", help="Only this one, as status numbers it.")
+ModelOption = Annotated[
+    str | None,
+    typer.Option("--model", help="A file or a shipped model; else the first data picks."),
+]
+LandmarksOption = Annotated[
+    Path | None, typer.Option("--landmarks", help="JSON, GeoJSON, GPX or KML.")
+]
+PlanOption = Annotated[Path | None, typer.Option("--plan", help="Copied in as plan.toml.")]
+TilesOption = Annotated[
+    Path | None, typer.Option("--tiles", help="An MBTiles or PMTiles map, used where it lies.")
 ]
 
 
-def _open(folder: Path) -> "Site":
+@app.command()
+def start(
+    folder: Folder,
+    lan: Annotated[
+        bool, typer.Option("--lan", help="Serve the local network, for phones.")
+    ] = False,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="5055 at first.")] = None,
+    tiles: TilesOption = None,
+    model: ModelOption = None,
+    landmarks: LandmarksOption = None,
+    plan: PlanOption = None,
+) -> None:
+    """Make a site if there is none, serve it, and open its page, where the rest is done."""
     from host.live.site import Site
 
-    return Site(folder)
-
-
-def _tell(message: str) -> None:
-    typer.echo(message, err=True)
+    given = {"listen": "0.0.0.0" if lan else None, "port": port, "tiles": _whole_path(tiles)}
+    if not (folder / "site.toml").exists():
+        Site.create(folder, model, landmarks, plan, **given).close()
+        tell(f"Made the site {folder}.")
+    elif model or landmarks or plan:
+        raise InputError(
+            f"{folder} exists: leave out --model, --landmarks and --plan,"
+            " and change those on its page or in its site.toml"
+        )
+    else:
+        with open_site(folder) as site:
+            site.change_settings(**given)
+    _serve(folder, open_page=sys.stderr.isatty())
 
 
 @app.command()
 def init(
     folder: Folder,
-    model: Annotated[
-        str | None, typer.Option(help="A file, walkers or field; else the first data picks.")
-    ] = None,
-    landmarks: Annotated[Path | None, typer.Option(help="JSON, GeoJSON or GPX.")] = None,
+    model: ModelOption = None,
+    landmarks: LandmarksOption = None,
     origin: Annotated[
         str | None, typer.Option(metavar="LAT,LON", help="Where x = y = 0; else the first fix.")
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="For UDP and HTTP.")] = 5055,
     public_url: Annotated[str | None, typer.Option(help="Where phones reach the host.")] = None,
     listen: Annotated[
-        str | None, typer.Option(help="This machine's address on a network; else loopback.")
+        str | None, typer.Option(help="0.0.0.0 for the local network; else loopback.")
     ] = None,
-    plan: Annotated[Path | None, typer.Option(help="Copied in as plan.toml.")] = None,
+    plan: PlanOption = None,
+    zone: Annotated[
+        str | None, typer.Option(help="Such as Europe/Oslo; else this machine's.")
+    ] = None,
+    tiles: TilesOption = None,
 ) -> None:
     """Make the folder of a live site, with its settings, secrets and database."""
     from host.live.site import Site
 
     place = parse_origin(origin) if origin else None
     settings = {"origin": place, "port": port, "public_url": public_url, "listen": listen}
-    with Site.create(folder, model, landmarks, plan, **settings):
-        _tell(f"Made {folder}. Next: teamcue enrol {folder} NAME, and teamcue serve {folder}")
+    with Site.create(
+        folder, model, landmarks, plan, zone=zone, tiles=_whole_path(tiles), **settings
+    ):
+        tell(f"Made {folder}. Next: teamcue enrol {folder} NAME, and teamcue serve {folder}")
+
+
+def _whole_path(path: Path | None) -> str | None:
+    return str(path.resolve()) if path else None
 
 
 @app.command()
@@ -83,128 +123,74 @@ def enrol(
 
     if (subject is None) == (roster is None) or (roster and (is_object or tak_uid)):
         raise InputError("give either a SUBJECT with its options, or --roster FILE")
-    with _open(folder) as site:
+    with open_site(folder) as site:
         if roster:
             cards = enrolment.enrol_roster(site, roster, squad)
             if len(cards) <= enrolment.MAX_SLIPS:
-                _tell(f"Enrolled {len(cards):,}. Print {enrolment.write_sheet(site, cards)}")
+                tell(f"Enrolled {len(cards):,}. Print {enrolment.write_sheet(site, cards)}")
             else:
-                _tell(f"Enrolled {len(cards):,}. For sheets, give {enrolment.MAX_SLIPS} at a time.")
+                tell(f"Enrolled {len(cards):,}. For sheets, give {enrolment.MAX_SLIPS} at a time.")
             typer.echo(json.dumps(cards) if as_json else enrolment.as_list(cards))
         elif subject is not None:
             card = enrolment.enrol(site, subject, squad, is_object or None, tak_uid)
             typer.echo(json.dumps(card) if as_json else enrolment.as_text(card))
         if advice := "\n".join(addresses.advice(site.settings)):
-            _tell(advice)
+            tell(advice)
 
 
 @app.command()
 def serve(folder: Folder) -> None:
     """Run the host: take positions, store them, and name teams, until Ctrl-C."""
+    _serve(folder)
+
+
+def _serve(folder: Path, open_page: bool = False) -> None:
+    from host.live import addresses
     from host.live.outputs.terminal import Terminal
     from host.live.server import serving
+    from host.page.sockets import allow_more_files
 
-    with _open(folder) as site:
+    with open_site(folder) as site:
+        # A log is no place for the token.
         page = site.page_url if sys.stderr.isatty() else f"see teamcue status {folder}"
         ready = f"teamcue is ready: UDP and HTTP on {site.settings.listen}:{site.settings.port}"
-        unheard = _unheard(site)
+        lines = [f"The page is ready: {page}", _unheard(site), *addresses.advice(site.settings)]
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, signal.default_int_handler)
+    allow_more_files()
     terminal = Terminal()
-    try:
-        with serving(folder, terminal.say):
-            gc.freeze()  # else each burst of datagrams sets off a walk through every library
-            gc.set_threshold(50_000)
-            typer.echo(ready)
-            terminal.say(f"The page is ready: {page}\n{unheard}".strip())
-            threading.Event().wait()
-    except KeyboardInterrupt:
-        return
+    with suppress(KeyboardInterrupt), serving(folder, terminal.say):
+        gc.freeze()  # else each burst of datagrams sets off a walk through every library
+        gc.set_threshold(50_000)
+        typer.echo(ready)
+        terminal.say("\n".join(filter(None, lines)))
+        if open_page and (
+            sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}
+        ):
+            typer.launch(page)
+        threading.Event().wait()
 
 
 @app.command()
 def status(folder: Folder) -> None:
-    """Show the page's address, each device's latest news, and who has not been heard from."""
-    from host.live import clock
+    """Show the page's addresses, each device's latest news, and who has not been heard from."""
+    from host.live import clock, roles, withdrawals
     from host.live.outputs.terminal import print_devices
 
-    with _open(folder) as site:
+    with open_site(folder) as site:
         typer.echo(f"The host is {'running' if site.is_served() else 'not running'}.")
         typer.echo(f"Page: {site.page_url}")
+        typer.echo(f"To look only: {site.link(roles.observer_token(site))}")
         print_devices(site.contacts.devices(clock.site_now(site.record)))
         typer.echo(_unheard(site))
+        for subject in withdrawals.unfinished(site):
+            typer.echo(f"The erasure of {subject.name} has not finished: run erase again.")
 
 
 def _unheard(site: "Site") -> str:
     names = site.contacts.unheard()
     more = f" and {len(names) - 50:,} more" if len(names) > 50 else ""
     return f"Not heard from yet: {', '.join(names[:50])}{more}" if names else ""
-
-
-@app.command()
-def revoke(folder: Folder, subject: Name, device: Number = None) -> None:
-    """Lock a subject's devices out at once. Enrol or deploy again for new secrets."""
-    with _open(folder) as site, site.record.transaction():
-        numbers = _devices(site, subject, device)
-        for number in numbers:
-            site.registry.revoke(number)
-    _tell(f"Revoked {len(numbers)} device(s) of {subject}.")
-
-
-@app.command()
-def hand_over(
-    folder: Folder,
-    subject: Name,
-    to: Annotated[str, typer.Argument(metavar="NEW_HOLDER", help="Enrolled if new.")],
-    device: Number = None,
-) -> None:
-    """Pass a subject's devices to another, from now on. History stays as it is."""
-    from host.formats.text import tidy
-    from host.live import clock
-
-    with _open(folder) as site, site.record.transaction():
-        numbers, now = _devices(site, subject, device), clock.now()
-        is_new = tidy(to) not in {one.name for one in site.registry.subjects()}
-        site.registry.enrol(to)
-        for number in numbers:
-            site.registry.hand_over(number, to, now)
-    holder = f"{to}, who is newly enrolled," if is_new else to
-    _tell(f"{holder} now holds {len(numbers)} device(s) of {subject}.")
-
-
-def _devices(site: "Site", subject: str, only: int | None) -> list[int]:
-    numbers = [one.number for one in site.registry.held_by(subject) if only in (None, one.number)]
-    if not numbers:
-        raise InputError(f"{subject} holds no {'device' if only is None else f'device {only}'}")
-    return numbers
-
-
-@app.command()
-def erase(
-    folder: Folder,
-    subject: Name,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
-) -> None:
-    """Delete a subject's positions, labels and events for good."""
-    from host.live import withdrawals
-
-    with _open(folder) as site:
-        site.registry.subject(subject)
-        if not (yes or sys.stdin.isatty()):
-            raise InputError("erasing cannot be undone: with no terminal to ask at, add --yes")
-        if not yes:
-            typer.confirm(f"Erase the history of {subject} for good?", abort=True, err=True)
-        _tell(f"Erased {withdrawals.erase(site, subject):,} positions of {subject}.")
-
-
-@app.command()
-def start_plan(folder: Folder) -> None:
-    """Start the site's plan.toml now, from scratch."""
-    from host.live import actions
-
-    with _open(folder) as site:
-        actions.start_plan(site)
-    _tell("The plan has started.")
 
 
 @app.command()
@@ -229,15 +215,15 @@ def replay(
         factor = math.inf if speed == "max" else float(speed)
     except ValueError as error:
         raise InputError(f"--speed takes a number or max, not {speed!r}") from error
-    with _open(folder) as site:
+    with open_site(folder) as site:
         recording = read_recording(files, reading, origin=site.origin)
         if not site.is_served():
-            _tell(f"Waiting for teamcue serve {folder}")
+            tell(f"Waiting for teamcue serve {folder}")
         with progress("Replaying") as advance:
             shift = play(recording, site, factor, loss, plan, advance, objects or ())
-        _tell(f"The host has all {len(recording):,} positions. Its model is {site.model_name}.")
+        tell(f"The host has all {len(recording):,} positions. Its model is {site.model_name}.")
     if (ahead := recording.t.max() + (shift - clock.now()) / 1000) > 5:
-        _tell(f"They follow what the site held, so its page shows the last in {ahead:,.0f} s.")
+        tell(f"They follow what the site held, so its page shows the last in {ahead:,.0f} s.")
 
 
 @app.command()
@@ -251,6 +237,7 @@ def export(
 ) -> None:
     """Write the accepted positions with their labels, as a recording. The host may be running."""
     from host.formats import check_output
+    from host.live import withdrawals
     from host.live.export import export as write
     from host.live.protocols.messages import milliseconds
 
@@ -258,7 +245,8 @@ def export(
         stretch = {k: milliseconds(v) for k, v in (("start", start), ("end", end)) if v}
     except ValueError as error:
         raise InputError(f"--from and --to take Unix seconds or ISO 8601: {error}") from error
-    with _open(folder) as site:
+    with open_site(folder) as site:
         check_output(out, site.own_files())
+        withdrawals.reapply(site)
         positions, subjects = write(site, out, **stretch)
-    _tell(f"Wrote {out}: {positions:,} positions of {subjects:,} subjects.")
+    tell(f"Wrote {out}: {positions:,} positions of {subjects:,} subjects.")

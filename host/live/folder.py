@@ -13,12 +13,20 @@ from host.formats.output import replacing
 
 def write_durably(path: Path, content: bytes) -> None:
     """Whole or not at all, even through a power cut."""
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    with _opened(path.parent) as folder:
-        os.fsync(folder)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+        sync(draft)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    with _opened(path) as handle:
+        os.fsync(handle)
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not empty: give a new folder")
 
 
 @contextmanager
@@ -39,8 +47,8 @@ def is_hosted(folder: Path) -> bool:
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    handle = os.open(folder, os.O_RDONLY)
+def _opened(path: Path) -> Iterator[int]:
+    handle = os.open(path, os.O_RDONLY)
     try:
         yield handle
     finally:

@@ -65,9 +65,10 @@ class Intake:
         self.site, self.record, self.say = site, site.record, say
         self.counters = Counter(dict.fromkeys(COUNTERS, 0))
         self.senders: dict[int, Sender] = {}
+        self.newest: dict[int, Fix] = {}  # by subject, for replies
         self._phones: dict[str, Device] = {}  # by secret
-        self._keys = self.record.facts.keys
-        self._batch, self._batch_keys = _Batch(), self._keys
+        self.keys = self.record.facts.keys
+        self._batch, self._batch_keys = _Batch(), self.keys
         self._origin = origin.Keeper(site, say)
         self._contacts: dict[int, Contact] = {}
         self._contacts_stored = 0
@@ -76,9 +77,9 @@ class Intake:
 
     def refresh(self) -> None:
         """Notice devices that were revoked or handed over. Call it before a run of input."""
-        if (keys := self.record.facts.keys) == self._keys:
+        if (keys := self.record.facts.keys) == self.keys:
             return
-        self._keys, self._phones, registry = keys, {}, self.site.registry
+        self.keys, self._phones, self.newest, registry = keys, {}, {}, self.site.registry
         for number, sender in list(self.senders.items()):
             if registry.by_number(number):
                 sender.holders = registry.holders(number)
@@ -213,6 +214,7 @@ class Intake:
         newest = contact.fixed or -FOREVER
         if time <= newest <= now + clock.SKEW:
             return contact._replace(clock=flag), None if time == newest else time
+        self.newest[subject] = fix
         return contact._replace(fixed=time, clock=flag, speed=speed, accuracy=accuracy), time
 
     def _raise_alarm(self, sender: Sender, report: Report, now: int) -> None:

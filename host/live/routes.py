@@ -1,45 +1,43 @@
 """The routes that only a live host has: its health, its devices, and the start of its plan."""
 
+from collections.abc import Callable
+
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from host.live import actions
 from host.live.committer import Committer
-from host.live.labelling.process import LabellerProcess
 from host.live.site import Site
 from host.live.source import SiteSource
 
 
-def routes(committer: Committer, labeller: LabellerProcess, source: SiteSource) -> list[BaseRoute]:
+def routes(
+    committer: Committer, source: SiteSource, faults: Callable[[], list[str]]
+) -> list[BaseRoute]:
     folder = committer.intake.site.folder
 
-    def fault() -> str | None:
-        return committer.fault or labeller.fault or source.fault()
-
     def alive(_: Request) -> Response:
-        return JSONResponse({"ok": not fault()}, 503 if fault() else 200)
+        ok = not faults()
+        return JSONResponse({"ok": ok}, 200 if ok else 503)
 
     def health(_: Request) -> Response:
         with Site(folder) as site:
-            closed = site.record.facts.closed
-            answer = {
-                "ok": not fault(),
-                "fault": fault(),
-                "closed": closed and closed / 1000,
-                **source.progress(),
-                "counters": dict(committer.intake.counters),
-            }
-        return JSONResponse(answer, 503 if fault() else 200)
+            closed, found = site.record.facts.closed, faults()
+        answer = {
+            "ok": not found,
+            "fault": "; ".join(found) or None,
+            "closed": closed and closed / 1000,
+            **source.progress(),
+            "clock_offset": committer.clock.offset / 1000,
+            "counters": dict(committer.intake.counters),
+        }
+        return JSONResponse(answer, 503 if found else 200)
 
     def devices(_: Request) -> Response:
         with Site(folder) as site:
-            return JSONResponse(
-                {
-                    "devices": site.contacts.devices(committer.clock.now()),
-                    "unheard": site.contacts.unheard(),
-                }
-            )
+            listed, unheard = site.contacts.devices(committer.clock.now()), site.contacts.unheard()
+        return JSONResponse({"devices": listed, "unheard": unheard})
 
     def start_plan(_: Request) -> Response:
         with Site(folder) as site:

@@ -2,38 +2,65 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Callable, Iterator
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from host.formats.output import PathLike
-from host.live import routes as operators
+from host.live import actions, chores, roles, withdrawals
 from host.live.committer import Committer
 from host.live.folder import hosting
+from host.live.health import Health
 from host.live.intake import Intake
 from host.live.labelling.process import LabellerProcess
-from host.live.links import phones
 from host.live.links.boards import serial_link, udp_link
 from host.live.links.broker import broker_link
+from host.live.links.phones import Phones
 from host.live.links.tak import tak_link
-from host.live.outputs.tak import send_markers
+from host.live.outputs.replies import Replies
+from host.live.outputs.tak import Markers, send_markers
 from host.live.outputs.terminal import as_line
+from host.live.outputs.webhook import post_alert
+from host.live.routes import routes
 from host.live.site import Site
 from host.live.source import SiteSource
-from host.page.server import bound, http_server, in_background
+from host.page import sockets
+from host.page.actions import Viewer
+from host.page.app import application
+from host.page.server import http_server, in_background
 from host.watching import Event
 
 WARM_PATIENCE = 60  # seconds for the labeller's first compilation; input is stored meanwhile
-POLL = 0.2  # seconds between looks for new events
 
 
-@dataclass(frozen=True)
+@dataclass
 class Host:
-    url: str
+    site: Site  # for the host's own thread
     source: SiteSource
     committer: Committer
     labeller: LabellerProcess
+    health: Health
+    _viewed: float | None = None
+
+    @property
+    def url(self) -> str:
+        return self.site.url
+
+    def viewed(self) -> float | None:
+        """When anyone last showed a good token, by `time.monotonic`."""
+        return self._viewed
+
+    def identify(self, token: str) -> Viewer | None:
+        if viewer := roles.identify(self.site, token):
+            self._viewed = time.monotonic()
+        return viewer
+
+    def faults(self) -> list[str]:
+        found = self.committer.fault, self.labeller.fault or self.source.fault()
+        return [*filter(None, found), *self.health.faults()]
 
 
 @contextmanager
@@ -51,49 +78,58 @@ async def _host(folder: Path, say: Callable[[str], None]) -> AsyncIterator[Host]
         stack.enter_context(hosting(folder))
         settings = site.settings
 
-        def sockets(port: int) -> list[socket.socket]:
-            kinds = socket.SOCK_STREAM, socket.SOCK_DGRAM
-            return [stack.enter_context(bound(settings.listen, port, kind)) for kind in kinds]
+        def listen(port: int, share: float) -> tuple[sockets.Listener, socket.socket]:
+            tcp = stack.enter_context(sockets.listener(settings.listen, port, share))
+            return tcp, stack.enter_context(sockets.bound(settings.listen, port, socket.SOCK_DGRAM))
 
-        tcp, udp = sockets(settings.port)
+        tcp, udp = listen(settings.port, share=0.5)
+        withdrawals.reapply(site)
         labeller = stack.enter_context(LabellerProcess(folder, say))
         site.check()
         source = stack.enter_context(closing(SiteSource(folder)))
-        committer = Committer(Intake(site, say))
+        committer, health = Committer(Intake(site, say)), Health(say)
         stack.callback(committer.flush)
-        listeners: list[Callable[[Event], None]] = [lambda event: say(as_line(event))]
-
-        stack.enter_context(udp_link(committer, udp))
-        if settings.serial:
-            stack.enter_context(serial_link(committer, settings.serial, settings.baud))
-        if settings.cot_port:
-            await stack.enter_async_context(tak_link(committer, *sockets(settings.cot_port)))
-        if settings.mqtt:
-            listeners.append(stack.enter_context(broker_link(committer, settings.mqtt)))
-        routes = [*phones.routes(committer), *operators.routes(committer, labeller, source)]
-        await stack.enter_async_context(
-            http_server(tcp, source, site.viewer_token, routes, _tls(site))
+        host, replies = (
+            Host(site, source, committer, labeller, health),
+            Replies(committer.intake, source),
         )
 
-        chores = [committer.keep_time(), _announce(source, listeners)]
+        publish: Callable[[Event], None] | None = None
+        stack.enter_context(udp_link(committer, udp))
+        if settings.serial:
+            stack.enter_context(serial_link(committer, health, settings.serial, settings.baud))
+        if settings.cot_port:
+            await stack.enter_async_context(tak_link(committer, *listen(settings.cot_port, 0.2)))
+        if settings.mqtt:
+            publish = stack.enter_context(broker_link(committer, health, settings.mqtt))
+        operators = routes(committer, source, host.faults)
+        site_actions = actions.SiteActions(folder, source.status)
+        page = application(source, host.identify, settings.port, site_actions, operators)
+        app = Phones(committer, replies.friends, page)
+        await stack.enter_async_context(http_server(tcp, app, _tls(site)))
+
+        async def announce(_: int, event: Event) -> None:
+            say(as_line(event, settings.zone))
+            if publish:
+                publish(event)
+
+        work: dict[str, Callable[[], Awaitable[None]]] = {
+            "The site's clock": committer.keep_time,
+            "Telling events": chores.follow_events(site, source, "announced", announce),
+            "Following plan.toml": partial(chores.follow_plan, site),
+            "Erasing": partial(chores.finish_erasures, site, say),
+            "Replying to devices": replies.keep_fresh,
+        }
+        if settings.webhook:
+            post = partial(post_alert, site, health)
+            work["Posting alerts"] = chores.follow_events(site, source, "posted", post)
         if settings.cot_out:
-            chores.append(send_markers(source, settings.cot_out, say))
-        for chore in chores:
-            stack.callback(asyncio.create_task(chore).cancel)
-        yield Host(site.url, source, committer, labeller)
+            work["Sending to TAK"] = partial(send_markers, Markers(source), settings.cot_out)
+        for part, chore in work.items():
+            stack.callback(asyncio.create_task(health.keep_running(part, chore)).cancel)
+        yield host
 
 
 def _tls(site: Site) -> tuple[Path, Path] | None:
     certificate, key = site.settings.tls_certificate, site.settings.tls_key
     return (site.folder / certificate, site.folder / key) if certificate and key else None
-
-
-async def _announce(source: SiteSource, listeners: list[Callable[[Event], None]]) -> None:
-    after = source.last_event()
-    while True:
-        found = await asyncio.to_thread(source.news, after, 200)
-        for number, event in found:
-            after = number
-            for listener in listeners:
-                listener(event)
-        await asyncio.sleep(0 if found else POLL)

@@ -3,7 +3,7 @@
 import secrets
 import shutil
 import tempfile
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,8 +13,9 @@ from host.errors import InputError
 from host.formats.output import PathLike
 from host.formats.projection import Origin
 from host.formats.settings import parse_toml, read_toml
+from host.formats.text import read_document
 from host.live import addresses, places
-from host.live.folder import is_hosted
+from host.live.folder import is_hosted, require_empty, write_durably
 from host.live.settings import Secrets, Settings
 from host.live.store.contacts import Contacts
 from host.live.store.database import Damaged
@@ -60,8 +61,7 @@ class Site:
     ) -> Self:
         """Make the folder, whole or not at all, with copies of the files. Port 0 is any free."""
         target = Path(folder).resolve()
-        if target.exists() and (not target.is_dir() or any(target.iterdir())):
-            raise InputError(f"{folder} exists and is not empty: give a new folder")
+        require_empty(Path(folder))
         target.parent.mkdir(parents=True, exist_ok=True)
         if settings.get("port") == 0:
             settings["port"] = addresses.free_port()
@@ -155,11 +155,9 @@ class Site:
         return self._models[name]
 
     def landmarks(self) -> Landmarks:
-        from host.formats import read_landmarks
-
         name = self.settings.landmarks
         origin = self.origin
-        own = read_landmarks(self.folder / name, origin) if name else {}
+        own = _read_landmarks(self.folder / name, origin) if name else {}
         return places.changed(own, places.read_changes(self.places_path, origin))
 
     def setup(self) -> "Setup":
@@ -180,6 +178,19 @@ class Site:
         # A board that is silent within its tolerance is still present.
         hold = 2.5 * settings.heartbeat if settings.tolerance else 0
         return Options(lag, settings.decoder, settings.window, hold=hold)
+
+    def change_settings(self, **settings: Any) -> None:
+        """Write those that are not None to site.toml, for the next to open it. Comments stay."""
+        import tomlkit
+
+        if given := {name: value for name, value in settings.items() if value is not None}:
+            if self.is_served():
+                raise InputError(f"{self.folder} is being served already: stop that host first")
+            document = tomlkit.parse(read_document(path := self.folder / "site.toml"))
+            document.update(given)
+            self.settings = parse_toml(document.as_string(), Settings, "the options")
+            self.check()
+            write_durably(path, document.as_string().encode())
 
     def check(self) -> None:
         """Refuse a model, landmarks, plan and behaviours that do not go together."""
@@ -218,6 +229,19 @@ class Site:
     @cached_property
     def _landmarks(self) -> Landmarks:
         return self.landmarks()
+
+
+def _read_landmarks(path: Path, origin: Origin | None) -> Landmarks:
+    version = path.stat().st_mtime_ns if path.exists() else None
+    return _landmarks_of_version(path, origin, version)
+
+
+@lru_cache(maxsize=4)
+def _landmarks_of_version(path: Path, origin: Origin | None, _: int | None) -> Landmarks:
+    """Read once, so that a large map is quick and its warnings are told once."""
+    from host.formats import read_landmarks
+
+    return read_landmarks(path, origin)
 
 
 def _draft(

@@ -16,11 +16,20 @@ from host.live.site import Site
 from host.live.store.registry import Device, Subject, key_digest
 
 
-def revoke(site: Site, devices: list[Device]) -> None:
+def revoke(site: Site, devices: list[Device]) -> int:
+    """Say how many keys that was: a board also holds those of the objects that it reports."""
     with site.record.transaction():
-        for device in devices:
-            site.registry.revoke(device.number)
-        _note(site, [{"revoked": key_digest(device)} for device in devices])
+        numbers = {device.number for device in devices}
+        carried = [one for one in site.registry.boards() if _carrier(one) in numbers]
+        revoked = {device.number: device for device in [*devices, *carried]}
+        for number in revoked:
+            site.registry.revoke(number)
+        _note(site, [{"revoked": key_digest(device)} for device in revoked.values()])
+    return len(revoked)
+
+
+def _carrier(board: Device) -> int | None:
+    return (board.deployment or {}).get("carrier")
 
 
 def hand_over(site: Site, devices: list[Device], name: str) -> None:
@@ -34,29 +43,35 @@ def hand_over(site: Site, devices: list[Device], name: str) -> None:
 def erase(site: Site, name: str) -> int:
     """Delete a subject's history, and say how many positions it had. Then `finish_erasures`."""
     with site.record.transaction():
-        subject, now = site.registry.subject(name), clock.site_now(site.record)
-        erased = _erase(site, subject, now)
-        _note(site, [{"erased": subject.name, "time": now}])
+        subject = site.registry.subject(name)
+        erased = _erase(site, subject, clock.site_now(site.record))
+        _note(site, [{"erased": subject.name, "time": site.registry.erased_until(subject)}])
     return erased
+
+
+def unfinished(site: Site) -> list[Subject]:
+    """Those who are erased, but whose bytes may linger."""
+    numbers = site.record.sql.execute("SELECT subject FROM erasures").fetchall()
+    return [site.registry.numbered(number) for (number,) in numbers]
 
 
 def finish_erasures(site: Site) -> bool:
     """Remove all that was made of erased people, and every byte that lingers. True if done."""
     record = site.record
-    numbers = [number for (number,) in record.sql.execute("SELECT subject FROM erasures")]
-    if not numbers:
+    if not (subjects := unfinished(site)):
         return True
     from host.live.labelling.upkeep import finish_erasing
     from host.page.marks import Marks
 
     try:
-        for subject in map(site.registry.numbered, numbers):
+        for subject in subjects:
             if (marks := site.folder / "marks.json").exists():
                 Marks(marks).forget(subject.name)
         if not (finish_erasing(site) and record.scrub()):
             return False
         with record.transaction():
-            record.sql.executemany("DELETE FROM erasures WHERE subject = ?", zip(numbers))
+            numbers = [(subject.number,) for subject in subjects]
+            record.sql.executemany("DELETE FROM erasures WHERE subject = ?", numbers)
     except (sqlite3.OperationalError, OSError):  # a full disk
         return False
     return True
@@ -71,8 +86,8 @@ def reapply(site: Site) -> None:
         devices = registry.by_key_digest()
         for note in notes:
             if "erased" in note:
-                subject = registry.find(note["erased"])
-                if subject and registry.erased_until(subject) < note["time"]:
+                subject = registry.enrol(note["erased"])  # or a later namesake would be erased
+                if registry.erased_until(subject) < note["time"]:
                     _erase(site, subject, note["time"])
             elif device := devices.get(note.get("revoked", "")):
                 registry.revoke(device.number)

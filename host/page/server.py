@@ -1,79 +1,79 @@
 """The HTTP server, for a live host or for the page alone."""
 
 import asyncio
-import errno
 import secrets
-import socket
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import uvicorn
-from starlette.routing import BaseRoute
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from host.errors import InputError
+from host.page import sockets
 from host.page.actions import Viewer
 from host.page.app import application
 from host.page.source import Source
 
-HEAD_PATIENCE = 20  # seconds in which a new connection must state its request
+PATIENCE = 20  # seconds for the head of a request to arrive, and for a body to go on arriving
+MAX_HEAD = 1 << 16  # bytes
 Value = TypeVar("Value")
 
 
-def bound(address: str, port: int, kind: socket.SocketKind) -> socket.socket:
-    try:
-        family, _, protocol, _, place = socket.getaddrinfo(address, port, type=kind)[0]
-        opened = socket.socket(family, kind, protocol)
-    except OSError as error:
-        raise InputError(f"cannot listen on {address}: {error.strerror}") from error
-    try:
-        if kind == socket.SOCK_STREAM:
-            opened.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        opened.bind(place)
-    except OSError as error:
-        opened.close()
-        cause = "another program has it" if error.errno == errno.EADDRINUSE else error.strerror
-        raise InputError(f"cannot listen on port {port} of {address}: {cause}") from error
-    return opened
+class _Connection(HttpToolsProtocol):
+    """Uvicorn's would wait for a request for ever, and hold a head of any size."""
 
-
-class _Impatient(H11Protocol):
-    """Uvicorn would wait for ever for the head of a request."""
+    listener: sockets.Listener
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._deadline = self.loop.call_later(HEAD_PATIENCE, self._close_if_idle, None)
+        self._descriptor = transport.get_extra_info("socket").fileno()
+        self._received = 0
+        self._head_from: int | None = None  # bytes received when the unfinished head was begun
+        self._check_later()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._deadline.cancel()
+        self._timer.cancel()
         super().connection_lost(exc)
 
-    def _close_if_idle(self, cycle: object) -> None:
-        if self.cycle is cycle and (self.cycle is None or self.cycle.response_complete):
+    def data_received(self, data: bytes) -> None:
+        self._received += len(data)
+        super().data_received(data)
+        if self._head_from is not None and self._received - self._head_from > MAX_HEAD:
+            self.transport.abort()
+
+    def on_message_begin(self) -> None:
+        self._head_from = self._received
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_from = None
+        self.listener.used(self._descriptor)
+        super().on_headers_complete()
+
+    def _check_later(self) -> None:
+        self._timer = self.loop.call_later(PATIENCE, self._check, self.cycle, self._received)
+
+    def _check(self, cycle: object, received: int) -> None:
+        is_waiting = self.cycle is None or self.cycle.response_complete
+        is_stalled = not is_waiting and self.cycle.more_body and received == self._received
+        if self.cycle is cycle and (is_waiting or is_stalled):
             self.transport.close()
         else:
-            self._deadline = self.loop.call_later(HEAD_PATIENCE, self._close_if_idle, self.cycle)
+            self._check_later()
 
 
 @asynccontextmanager
 async def http_server(
-    listener: socket.socket,
-    source: Source,
-    token: str,
-    more: Sequence[BaseRoute] = (),
-    tls: tuple[Path, Path] | None = None,
+    listener: sockets.Listener, app: ASGIApp, tls: tuple[Path, Path] | None = None
 ) -> AsyncIterator[None]:
-    def identify(offered: str) -> Viewer | None:
-        is_right = secrets.compare_digest(offered.encode(), token.encode())
-        return Viewer("coordinator") if is_right else None
-
     config = uvicorn.Config(
-        application(source, identify, listener.getsockname()[1], more=more),
-        http=_Impatient,
+        app,
+        http=type("Connection", (_Connection,), {"listener": listener}),
         ws="none",
         lifespan="off",
         log_config=None,
@@ -131,8 +131,13 @@ def in_background(start: Callable[[], AbstractAsyncContextManager[Value]]) -> It
 def run_viewer(source: Source, port: int = 0) -> Iterator[str]:
     """Serve the page for a source on loopback, and give its address with a new token."""
     token = secrets.token_hex(16)
-    with (
-        bound("127.0.0.1", port, socket.SOCK_STREAM) as listener,
-        in_background(lambda: http_server(listener, source, token)),
-    ):
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
+
+    def identify(offered: str) -> Viewer | None:
+        is_right = secrets.compare_digest(offered.encode(errors="replace"), token.encode())
+        return Viewer("coordinator") if is_right else None
+
+    with sockets.listener("127.0.0.1", port) as listener:
+        port = listener.getsockname()[1]
+        app = application(source, identify, port)
+        with in_background(lambda: http_server(listener, app)):
+            yield f"http://127.0.0.1:{port}/?token={token}"

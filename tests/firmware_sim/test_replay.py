@@ -4,7 +4,6 @@ import numpy as np
 import pandas
 import pytest
 
-from benchmarks.hosting import served
 from firmware_sim import replay
 from firmware_sim.exercises import degrade, random_exercise
 from host.errors import InputError
@@ -14,6 +13,7 @@ from host.live.export import positions
 from host.live.site import Site
 from host.pipeline import recognise
 from host.recognition.model import load
+from tests.support.hosting import served
 
 
 @pytest.fixture(scope="module")

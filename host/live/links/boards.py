@@ -13,6 +13,7 @@ from edge import slip
 from edge.seal import MAX_DATAGRAM
 from host.errors import InputError
 from host.live.committer import Committer
+from host.live.health import Health
 
 AT_ONCE = 2000  # datagrams, before other work gets a turn
 BUFFER = 4 << 20  # bytes; the system may grant less
@@ -44,13 +45,15 @@ def udp_link(committer: Committer, link: socket.socket) -> Iterator[None]:
 
 
 @contextmanager
-def serial_link(committer: Committer, port: str, baud: int) -> Iterator[None]:
+def serial_link(committer: Committer, health: Health, port: str, baud: int) -> Iterator[None]:
     """The port must be there at the start. If it is unplugged later, it is opened again."""
     try:
         line = serial.Serial(port, baud, timeout=0.2, write_timeout=0.05)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot open the serial port {port}: {error}") from error
     loop, stopped, decoder = asyncio.get_running_loop(), threading.Event(), slip.Decoder()
+
+    part = f"The serial port {port}"
 
     def send(reply: bytes, _: Any) -> None:
         line.write(slip.encode(reply))
@@ -60,14 +63,14 @@ def serial_link(committer: Committer, port: str, baud: int) -> Iterator[None]:
             try:
                 if not line.is_open:
                     line.open()
+                    health.works(part)
                 if found := decoder.feed(line.read(line.in_waiting or 1)):
                     loop.call_soon_threadsafe(
                         committer.datagrams, [(one, None) for one in found], send
                     )
             except OSError as error:
-                if line.is_open:
-                    committer.intake.say(f"Lost the serial port {port}: {error}. Waiting for it.")
-                    line.close()
+                health.failed(part, error)
+                line.close()
                 stopped.wait(0.5)
 
     listener = threading.Thread(target=listen, daemon=True)

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from host.errors import need
 from host.live.committer import Committer
+from host.live.health import Health
 from host.live.intake import Busy
 from host.live.protocols import owntracks
 from host.watching import Event
@@ -23,10 +24,13 @@ MAX_QUEUED = 10_000  # events, while the broker is away
 
 
 @contextmanager
-def broker_link(committer: Committer, url: str) -> Iterator[Callable[[Event], None]]:
+def broker_link(
+    committer: Committer, health: Health, url: str
+) -> Iterator[Callable[[Event], None]]:
     """Give the function that publishes an event."""
-    mqtt, site, say = need("paho.mqtt.client", "mqtt"), committer.intake.site, committer.intake.say
+    mqtt, site = need("paho.mqtt.client", "mqtt"), committer.intake.site
     loop, address = asyncio.get_running_loop(), urlsplit(url)
+    part = f"The link to the MQTT broker {address.netloc}"
     # A lasting session makes the broker keep fixes while the host is down.
     name = f"teamcue-{zlib.crc32(bytes(site.folder.resolve())):08x}"
     client = mqtt.Client(
@@ -34,8 +38,14 @@ def broker_link(committer: Committer, url: str) -> Iterator[Callable[[Event], No
     )
 
     def connected(_client: Any, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
-        say(f"MQTT broker {address.netloc}: {reason}.")
+        if reason.is_failure:
+            return health.failed(part, reason)
+        health.works(part)
         client.subscribe(FIXES, qos=1)
+
+    def disconnected(_client: Any, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+        if reason.is_failure:
+            health.failed(part, "the connection was lost")
 
     async def take(message: Any) -> None:
         device = site.registry.by_alias("phone", owntracks.user_of(message.topic))
@@ -55,7 +65,8 @@ def broker_link(committer: Committer, url: str) -> Iterator[Callable[[Event], No
         client.publish(EVENTS, json.dumps(event.as_json()), qos=1)
 
     client.on_connect = connected
-    client.on_connect_fail = lambda *_: say(f"MQTT broker {address.netloc}: no connection.")
+    client.on_connect_fail = lambda *_: health.failed(part, "there is no connection")
+    client.on_disconnect = disconnected
     client.on_message = lambda _c, _d, message: asyncio.run_coroutine_threadsafe(
         take(message), loop
     )

@@ -1,75 +1,89 @@
-"""The routes that phones post to. The secret says who is speaking, never the message.
+"""The addresses that phones post to. The secret says who is speaking, never the message.
 
-A phone with a good secret gets 200 for anything that it would otherwise retry for ever.
+A phone with a good secret gets 200 for anything that it would otherwise retry for ever. This is
+plain ASGI in front of the page's application, since a framework would double a request's cost.
 """
 
-import asyncio
 from base64 import b64decode
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from functools import partial
 
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse, Response
-from starlette.routing import BaseRoute, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from host.live.committer import Committer
 from host.live.intake import Busy
-from host.live.protocols import PROTOCOLS, Parser
+from host.live.protocols import PROTOCOLS
 from host.live.protocols.messages import MAX_MESSAGE
+from host.live.store.registry import Device
 
-PATIENCE = 20  # seconds for a body to arrive
-
-
-def routes(committer: Committer) -> list[BaseRoute]:
-    return [
-        Route(
-            f"/{protocol}{rest}",
-            _endpoint(committer, parse, "[]" * (protocol == "owntracks")),
-            methods=["GET", "POST"],
-        )
-        for protocol, parse in PROTOCOLS.items()
-        for rest in ("/{secret}", "/{secret}/", "")
-    ]
+Headers = list[tuple[bytes, bytes]]
+Answer = tuple[int, bytes, Headers]
+_TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
+_JSON = [(b"content-type", b"application/json")]
+_FOR_AN_APP = b"This address is for a tracking app, not a browser. Enter it in the app's settings."
 
 
-def _endpoint(
-    committer: Committer, parse: Parser, reply: str
-) -> Callable[[Request], Awaitable[Response]]:
-    async def take(request: Request) -> Response:
-        device = committer.intake.phone(_secret(request))
+class Phones:
+    def __init__(self, committer: Committer, friends: Callable[[Device], bytes], app: ASGIApp):
+        """`friends` gives the reply to OwnTracks, and `app` takes all other requests."""
+        self.committer, self.friends, self.app = committer, friends, app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        protocol, _, secret = scope["path"][1:].removesuffix("/").partition("/")
+        if protocol not in PROTOCOLS:
+            return await self.app(scope, receive, send)
+        status, body, headers = await self._answer(protocol, secret, scope, receive)
+        headers = [
+            *headers,
+            (b"content-length", b"%d" % len(body)),
+            (b"cache-control", b"no-store"),
+        ]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+    async def _answer(self, protocol: str, secret: str, scope: Scope, receive: Receive) -> Answer:
+        intake, method, query = self.committer.intake, scope["method"], scope["query_string"]
+        device = intake.phone(secret or _password(scope["headers"]))
         if device is None:
-            committer.intake.count("unknown_device")
-            return PlainTextResponse("unknown or revoked secret", 401, {"connection": "close"})
+            intake.count("unknown_device")
+            return 401, b"unknown or revoked secret", [*_TEXT, (b"connection", b"close")]
+        if method != "POST" and not (method == "GET" and protocol == "osmand" and _is_fix(query)):
+            return 200, _FOR_AN_APP, _TEXT  # a camera app opened it, which is no sign of tracking
         try:
-            async with asyncio.timeout(PATIENCE):
-                body = await _body(request)
+            body = await _body(receive)
             if body is None:
-                committer.intake.count("malformed")
+                intake.count("malformed")
             else:
-                await committer.report(device, lambda: parse(request.scope["query_string"], body))
-        except (Busy, TimeoutError, ClientDisconnect) as error:
+                await self.committer.report(device, partial(PROTOCOLS[protocol], query, body))
+        except Busy as error:
             # Not 429 or 408: on any 4xx, OwnTracks for iOS throws the fix away.
-            return PlainTextResponse(str(error), 503, {"retry-after": "5"})
-        return Response(reply, media_type="application/json" if reply else None)
-
-    return take
+            return 503, str(error).encode(), [*_TEXT, (b"retry-after", b"5")]
+        return (200, self.friends(device), _JSON) if protocol == "owntracks" else (200, b"", [])
 
 
-def _secret(request: Request) -> str:
-    """From the path, or else the password of Basic authentication."""
-    if "secret" in request.path_params:
-        return str(request.path_params["secret"])
+def _is_fix(query: bytes) -> bool:
+    """As opposed to nothing, or the settings in Traccar Client's QR code."""
+    return bool(query) and b"stop_detection=" not in query
+
+
+def _password(headers: Headers) -> str:
+    """Of Basic authentication."""
     try:
-        basic = b64decode(request.headers.get("authorization", "").removeprefix("Basic "))
+        basic = b64decode(dict(headers).get(b"authorization", b"").removeprefix(b"Basic "))
         return basic.decode().rpartition(":")[2]
     except ValueError:
         return ""
 
 
-async def _body(request: Request) -> bytes | None:
+async def _body(receive: Receive) -> bytes | None:
     """None if it is over the limit."""
     body = b""
-    async for chunk in request.stream():
-        body += chunk
+    while True:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise Busy("the message was cut short")
+        body += bytes(message["body"])
         if len(body) > MAX_MESSAGE:
             return None
-    return body
+        if not message["more_body"]:
+            return body

@@ -8,21 +8,18 @@ from contextlib import asynccontextmanager, suppress
 from host.live.committer import Committer
 from host.live.intake import Busy
 from host.live.protocols import cot
+from host.page.sockets import Listener
 
 IDLE = 300  # seconds of silence after which a connection is closed
-STRANGER_IDLE = 30  # the same, until an enrolled uid has spoken on it
-MAX_STRANGERS = 100  # such connections; past this, the oldest makes room
-MAX_CONNECTIONS = 500
 MAX_UNSENT = 1 << 20  # bytes, for a client that does not read
 
 
 class TakClients:
     """The connections, and the events that come on them and by UDP."""
 
-    def __init__(self, committer: Committer) -> None:
-        self.committer = committer
-        self.strangers: dict[asyncio.Transport, None] = {}  # oldest first
-        self.enrolled: set[asyncio.Transport] = set()
+    def __init__(self, committer: Committer, listener: Listener) -> None:
+        self.committer, self.listener = committer, listener
+        self.connections: set[asyncio.Transport] = set()
         # A cancellation names only the emergency, whose uid may be a phone number.
         self._senders_of: dict[int, str] = {}
 
@@ -58,27 +55,20 @@ class _Connection(asyncio.Protocol):
         self.clients, self.splitter = clients, cot.Splitter()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        self.transport, strangers = transport, self.clients.strangers
-        self._timer = asyncio.get_running_loop().call_later(STRANGER_IDLE, transport.abort)
-        strangers[transport] = None
-        if len(strangers) > MAX_STRANGERS:
-            del strangers[oldest := next(iter(strangers))]
-            oldest.abort()
+        self.transport = transport
+        self.clients.connections.add(transport)
+        self._timer = asyncio.get_running_loop().call_later(IDLE, transport.abort)
 
     def data_received(self, data: bytes) -> None:
-        clients, transport = self.clients, self.transport
         for document in self.splitter.feed(data):
-            if clients.take(document, self._send) and len(clients.enrolled) < MAX_CONNECTIONS:
-                clients.strangers.pop(transport, None)
-                clients.enrolled.add(transport)
+            if self.clients.take(document, self._send):
+                self.clients.listener.used(self.transport.get_extra_info("socket").fileno())
         self._timer.cancel()
-        idle = IDLE if transport in clients.enrolled else STRANGER_IDLE
-        self._timer = asyncio.get_running_loop().call_later(idle, transport.abort)
+        self._timer = asyncio.get_running_loop().call_later(IDLE, self.transport.abort)
 
     def connection_lost(self, _: Exception | None) -> None:
         self._timer.cancel()
-        self.clients.strangers.pop(self.transport, None)
-        self.clients.enrolled.discard(self.transport)
+        self.clients.connections.discard(self.transport)
 
     def _send(self, document: bytes) -> None:
         if self.transport.get_write_buffer_size() > MAX_UNSENT:
@@ -88,21 +78,19 @@ class _Connection(asyncio.Protocol):
 
 
 @asynccontextmanager
-async def tak_link(
-    committer: Committer, tcp: socket.socket, udp: socket.socket
-) -> AsyncIterator[None]:
-    clients, loop = TakClients(committer), asyncio.get_running_loop()
+async def tak_link(committer: Committer, tcp: Listener, udp: socket.socket) -> AsyncIterator[None]:
+    clients, loop = TakClients(committer, tcp), asyncio.get_running_loop()
 
     class Datagrams(asyncio.DatagramProtocol):
         def datagram_received(self, data: bytes, _: object) -> None:
             clients.take(data)
 
-    server = await loop.create_server(lambda: _Connection(clients), sock=tcp, backlog=32)
+    server = await loop.create_server(lambda: _Connection(clients), sock=tcp)
     endpoint, _ = await loop.create_datagram_endpoint(Datagrams, sock=udp)
     try:
         yield
     finally:
         server.close()
         endpoint.close()
-        for transport in [*clients.strangers, *clients.enrolled]:
+        for transport in list(clients.connections):
             transport.abort()

@@ -5,12 +5,15 @@ import queue
 import threading
 import time
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
+from host.formats.text import printable
+from host.formats.zones import find_zone
 from host.watching import Event
 
 MAX_WAITING = 200  # lines; past them, new ones are dropped
@@ -36,8 +39,19 @@ class Terminal:
             time.sleep(1 / LINES_A_SECOND)
 
 
-def as_line(event: Event) -> str:
-    return f"{time.strftime('%H:%M:%S', time.localtime(event.t))}  {event.text}"
+def as_line(event: Event, zone: str | None = None) -> str:
+    return f"{_time_of_day(event.t, zone)}  {printable(event.text)}"
+
+
+def print_alerts(alerts: list[dict[str, Any]], zone: str | None) -> None:
+    rows = [
+        [alert["key"], _time_of_day(alert["t"], zone), alert["text"], _seen_by(alert)]
+        for alert in alerts
+    ]
+    if rows:
+        _print_table(["alert", "since", "", "acknowledged"], rows)
+    else:
+        print("No alert stands.")
 
 
 def print_devices(devices: list[dict[str, Any]]) -> None:
@@ -50,10 +64,28 @@ def print_devices(devices: list[dict[str, Any]]) -> None:
         "battery": "{:.0f}%",
         "clock": "{}",
     }
-    table = Table(*(key.replace("_", " ") for key in forms), box=None)
+    rows = [
+        ["" if device.get(key) is None else form.format(device[key]) for key, form in forms.items()]
+        for device in devices
+    ]
+    _print_table([key.replace("_", " ") for key in forms], rows)
     for device in devices:
-        values = [(form, device.get(key)) for key, form in forms.items()]
-        table.add_row(
-            *(Text("" if value is None else form.format(value)) for form, value in values)
-        )
+        health = device.get("health")
+        if state := "must be deployed again" if device.get("outdated") else health:
+            print(f"{device['name']}, board {device['device']}: {state}")
+
+
+def _seen_by(alert: dict[str, Any]) -> str:
+    seen = alert.get("acknowledged") or {}
+    return ": ".join(filter(None, [seen.get("who"), seen.get("note")]))
+
+
+def _time_of_day(t: float, zone: str | None) -> str:
+    return f"{datetime.fromtimestamp(t, find_zone(zone) if zone else None):%H:%M:%S}"
+
+
+def _print_table(headings: list[str], rows: list[list[str]]) -> None:
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
     Console().print(table)

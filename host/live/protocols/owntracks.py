@@ -49,3 +49,14 @@ def user_of(topic: str) -> str:
 def tracker_id(name: str, number: int) -> str:
     """What the app shows on its map. It tells friends apart by this, so the number is in it."""
     return f"{name[0].upper()}{number}"
+
+
+def friend(
+    name: str, number: int, lat: float, lon: float, time: int, accuracy: float | None
+) -> list[dict[str, object]]:
+    """The messages of a reply that put someone on the app's map, by name."""
+    who = {"tid": tracker_id(name, number), "topic": f"owntracks/teamcue{number}/phone"}
+    where = {"lat": round(lat, 7), "lon": round(lon, 7), "tst": time // 1000}
+    if accuracy and accuracy > 0:
+        where["acc"] = round(accuracy)
+    return [{"_type": "card", "name": name, **who}, {"_type": "location", **where, **who}]

@@ -39,6 +39,8 @@ class RecordFacts(Facts):
     closed = Fact[int | None](None)  # the site's time: ticks up to here may be labelled
     alive = Fact[int | None](None)  # when the host last took input, to tell an outage by
     clock_offset = Fact(0)  # what must be added to this machine's clock
+    announced = Fact[int | None](None)  # the last event that the terminal and the broker were told
+    posted = Fact[int | None](None)  # the last that the webhook took
 
     # Written by a replay, which keeps ticks after `held_at` open until its lease ends.
     held_at = Fact(0)

@@ -1,4 +1,4 @@
-from benchmarks import faults
+from tests.support import faults
 
 
 def test_kills_lose_nothing_and_change_no_label(tmp_path):

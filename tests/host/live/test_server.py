@@ -19,8 +19,6 @@ import httpx
 import paho.mqtt.client as mqtt
 import pytest
 
-from benchmarks.faults import messages
-from benchmarks.hosting import served
 from edge import slip
 from edge.reporter import Reporter, Settings
 from edge.seal import Seal
@@ -30,6 +28,8 @@ from host.live.addresses import free_port
 from host.live.export import positions
 from host.live.server import serving
 from host.live.site import Site
+from tests.support.faults import messages
+from tests.support.hosting import served
 
 
 def eventually(find, patience=30):
@@ -195,7 +195,7 @@ def test_a_board_on_a_noisy_serial_line(live):
 
 
 def test_a_silent_connection_is_closed(live, monkeypatch):
-    monkeypatch.setattr("host.page.server.HEAD_PATIENCE", 0.1)
+    monkeypatch.setattr("host.page.server.PATIENCE", 0.1)
     with socket.create_connection(("127.0.0.1", live.site.settings.port), 10) as link:
         link.sendall(b"GET /hea")
         assert link.recv(1) == b""

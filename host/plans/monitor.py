@@ -1,140 +1,195 @@
-"""The plan monitor: labelled ticks in, plan events out. It has no clock or file of its own."""
+"""The watcher of people and of the plan. It has no clock or file of its own."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from host.formats.settings import parse_toml
-from host.plans.course import Course
-from host.plans.journal import Journal
-from host.plans.plan import Document, Plan, Task
-from host.plans.progress import Progress
-from host.plans.sightings import Sightings
-from host.plans.welfare import Welfare
+from host.alerts.people import People, Rules
+from host.alerts.standing import Alerts, signed
+from host.errors import InputError
+from host.plans.deadlines import Deadlines
+from host.plans.plan import Plan, Task, parse_plan
+from host.plans.roll_call import RollCall
+from host.plans.schedule import Schedule
+from host.plans.search import Search
 from host.recording import Landmarks
-from host.ticks import Roster, Ticks
-from host.watching import Block, Event
-
-_SECOND = 1000  # ms. No model's tick is longer, so each second has a tick if anyone is present
-_DOZE = 32  # with nobody present, a step is this fraction of the time since anybody was
-
-
-class Monitor:
-    """Looks once a second, from the plan's start, at the first tick since it last looked.
-
-    The plan starts at the first tick or, if the monitor `waits`, when `start` is called.
-    """
-
-    state = ("began", "looked", "attended", "journal", "sightings", "course", "welfare")
-
-    def __init__(self, plan: Plan | None, waits: bool = False) -> None:
-        self.plan, self._waits = plan, waits
-        self.journal = Journal()
-        self._reset(None)
-
-    def start(self, at_ms: int) -> None:
-        """Start the plan, from scratch if it is running."""
-        self._reset(at_ms)
-
-    def revise(self, plan: Plan | None) -> None:
-        """Go on with an edited plan. Tasks and choices keep their progress by name."""
-        self.plan = plan
-
-    def follow(self, ticks: Ticks, roster: Roster, until: int) -> list[Event]:
-        if self.began is None and not self._waits and len(ticks):
-            self.start(int(ticks.time[0]))
-        if self.plan is None or self.began is None:
-            return []
-        ticks = ticks[~np.array(roster.is_object, bool)[ticks.subject]]
-        while True:
-            first = int(np.searchsorted(ticks.time, self.looked + _SECOND))
-            now = self._next_look(self.plan, int(ticks.time[first]) if first < len(ticks) else None)
-            tick = ticks[first:first]
-            if first < len(ticks) and ticks.time[first] < now + _SECOND:
-                tick = ticks[first : int(np.searchsorted(ticks.time, ticks.time[first], "right"))]
-                self.attended = now
-            elif now + _SECOND > until + 1:
-                break
-            self._look(self.plan, tick, roster, now)
-        events, self.journal.events = self.journal.events, []
-        return events
-
-    def status(self) -> dict[str, Any] | None:
-        """The plan and its progress, as JSON data."""
-        if self.plan is None:
-            return None
-        return {
-            "started": None if self.began is None else self.began / 1000,
-            "steps": [self._describe(self.plan, name) for name in self.plan.steps],
-            "parties": {name: party.members for name, party in self.plan.parties.items()},
-            "deviations": list(self.journal.standing.values()),
-        }
-
-    def _reset(self, began: int | None) -> None:
-        self.began = began
-        self.looked: int = (began or 0) - _SECOND
-        self.attended = self.looked  # the latest look that found anyone
-        self.journal = Journal()
-        self.sightings = Sightings()
-        self.course, self.welfare = Course(self.journal), Welfare(self.journal)
-
-    def _next_look(self, plan: Plan, next_tick: int | None) -> int:
-        """A second on, or more while the site is empty, but never past a tick or a deadline."""
-        assert self.began is not None
-        seconds = (self.looked - self.attended) // (_DOZE * _SECOND)
-        if seconds > 1:
-            elapsed = (self.looked - self.began) // _SECOND
-            dues = [math.ceil(s.deadline or 0) - elapsed for s in plan.steps.values()]
-            if next_tick is not None:
-                dues.append((next_tick - self.looked) // _SECOND)
-            seconds = min([seconds, *(due for due in dues if due > 0)])
-        return self.looked + _SECOND * max(seconds, 1)
-
-    def _look(self, plan: Plan, tick: Ticks, roster: Roster, now: int) -> None:
-        assert self.began is not None
-        self.looked, elapsed = now, (now - self.began) / 1000
-        self.journal.now = (int(tick.time[0]) if len(tick) else now) / 1000
-        if elapsed == 0:
-            self.journal.tell("plan_started", "the plan has started")
-        if self.course.progress.keys() != plan.steps.keys():
-            self.course.adopt(plan)
-        view, duties = self.sightings.note(tick, roster), self.course.duties
-        self.course.advance(plan, view, elapsed)
-        self.welfare.check_silence(plan, view, self.sightings, elapsed, duties)
-        self.welfare.check_separation(plan, view, self.course.crews(), duties)
-
-    def _describe(self, plan: Plan, name: str) -> dict[str, Any]:
-        step, progress = plan.steps[name], self.course.progress.get(name, Progress())
-        described = step.model_dump(exclude_none=True) | {"state": progress.state}
-        described["needs"] = plan.needs[name]
-        if not isinstance(step, Task):
-            return described | {"taken": progress.taken}
-        if step.at:
-            described["within"] = plan.places[name].within
-        return described | {"held": min(progress.held, step.lasts), "members": progress.members}
+from host.watching import Block, Entry, Event
 
 
 class PlanWatcher:
-    """The monitor as a watcher, which takes its plan and its start from entries."""
+    """It takes its plan, the start and all that people do from entries, each at its own time."""
 
-    state = ("monitor",)
+    state = ("source", "now", "alerts", "people", "deadlines", "roll_call", "schedule")
 
     def __init__(
         self, landmarks: Landmarks, names: Mapping[str, Sequence[str]], zone: str | None
     ) -> None:
-        self.landmarks, self.names, self.zone = landmarks, names, zone
-        self.monitor = Monitor(None, waits=True)
+        self.landmarks, self.names = landmarks, names
+        self.alerts = Alerts()
+        self.people = People(self.alerts)
+        self.deadlines = Deadlines(zone)
+        self.roll_call = RollCall(self.people, self.deadlines)
+        self.schedule = Schedule(self.people, self.deadlines.of_step)
+        self.plan: Plan | None = None
+        self._text = ""
+        self._reassigned: dict[str, list[str | None]] = {}  # by task: the written party, the new
+
+    @property
+    def now(self) -> float:
+        return self.alerts.now
+
+    @now.setter
+    def now(self, seconds: float) -> None:
+        self.alerts.now = seconds
+
+    @property
+    def source(self) -> dict[str, Any]:
+        """What the plan is made from."""
+        return {"text": self._text, "reassigned": self._reassigned}
+
+    @source.setter
+    def source(self, saved: dict[str, Any]) -> None:
+        self._text, self._reassigned = saved["text"], saved["reassigned"]
+        self.plan = self._parse(self._text)
+        self.people.rules = self.plan.rules if self.plan else Rules()
+        self.schedule.adopt(self.plan)
+        self.alerts.events = []
 
     def watch(self, block: Block) -> list[Event]:
+        self.people.load(block)
+        self.schedule.crews.load(block.ticks)
+        self.schedule.first_unseen = min(self.schedule.first_unseen, self.people.next_fix)
         for entry in block.entries:
-            if entry.kind == "plan":
-                document = parse_toml(entry.details["text"], Document, "the plan")
-                self.monitor.revise(Plan(document, self.landmarks, self.names))
-            elif entry.kind == "start":
-                self.monitor.start(entry.time)
-        return self.monitor.follow(block.ticks, block.roster, block.until)
+            self._run(entry.time / 1000)
+            _ENTRIES.get(entry.kind, PlanWatcher._pass_on)(self, entry)
+        self._run(block.until / 1000)
+        self.schedule.crews.read_labels(self.now)
+        events, self.alerts.events = self.alerts.events, []
+        return events
 
     def status(self) -> dict[str, Any]:
-        return {"plan": self.monitor.status()}
+        shown = self.alerts.shown()
+        alerts = [self.schedule.current(self.people.current(alert)) for alert in shown]
+        if (plan := self.plan) is None:
+            return {"alerts": alerts, "plan": None}
+        started = self.deadlines.started
+        progress = {
+            "started": started,
+            "zone": plan.document.zone or self.deadlines.zone,
+            "steps": [self.schedule.describe(name, plan, started) for name in plan.steps],
+            "parties": {name: party.members for name, party in plan.parties.items()},
+            "returns": self.roll_call.describe(plan),
+            "deviations": alerts,
+        }
+        return {"alerts": alerts, "plan": progress}
+
+    def _run(self, until: float) -> None:
+        """Take the fixes up to a time, and stop on the way for each look that is due."""
+        people, schedule, roll_call = self.people, self.schedule, self.roll_call
+        until = max(until, float(people.clock["now"][0]))
+        while True:
+            is_running = self.plan is not None and self.deadlines.started is not None
+            look = schedule.next_look() if is_running else math.inf
+            stop = max(min(look, roll_call.asked), float(people.clock["now"][0]))
+            if not people.advance(min(stop, until)):
+                roll_call.look(self.plan)
+            elif stop > until:
+                return
+            elif roll_call.asked <= stop:
+                roll_call.look(self.plan)
+            elif self.plan:
+                schedule.look(self.plan)
+
+    def _parse(self, text: str) -> Plan | None:
+        if not text:
+            return None
+        return parse_plan(text, self.landmarks, self.names, reassigned=self._reassigned)
+
+    def _revise(self, afresh: bool = False) -> None:
+        self.plan = self._parse(self._text)
+        self.deadlines.adopt(self.plan, self.now, self.roll_call.overdue())
+        self.people.set_rules(self.plan.rules if self.plan else Rules())
+        self.schedule.adopt(self.plan, afresh)
+        self.roll_call.asked = self.now
+
+    def _pass_on(self, entry: Entry) -> None:
+        self.people.take(entry)
+
+    def _adopt(self, entry: Entry) -> None:
+        text = entry.details.get("text") or ""
+        try:
+            plan = parse_plan(text, self.landmarks, self.names) if text else None
+        except InputError as error:  # the landmarks or the model have changed since it was written
+            self.alerts.tell("bad_plan", "plan", str(error))
+            return
+        tasks = {task.name: task.party for task in plan.tasks} if plan else {}
+        self._text, self._reassigned = (
+            text,
+            {
+                name: [written, party]
+                for name, (written, party) in self._reassigned.items()
+                if plan and party in plan.parties and tasks.get(name, "") == written
+            },
+        )
+        self._revise()
+
+    def _refuse(self, entry: Entry) -> None:
+        self.alerts.tell("bad_plan", "plan", entry.details["text"])
+
+    def _start(self, _: Entry) -> None:
+        self.deadlines.started, self._reassigned = self.now, {}
+        self.alerts.tell("plan_started", "plan", "the plan has started")
+        self._revise(afresh=True)
+
+    def _close(self, entry: Entry) -> None:
+        stage = "done" if entry.kind == "close" else "cancelled"
+        self.schedule.close(entry.details["task"], stage, *_signature(entry))
+
+    def _reassign(self, entry: Entry) -> None:
+        name, party = entry.details["task"], entry.details["party"]
+        task = self.plan.steps.get(name) if self.plan else None
+        if not (self.plan and isinstance(task, Task) and party in self.plan.parties):
+            return
+        self._reassigned[name] = [self._reassigned.get(name, [task.party])[0], party]
+        self._revise()
+        who, note = _signature(entry)
+        progress, text = (
+            self.schedule.progress[name],
+            signed(f'"{name}" was given to {party}', who, note),
+        )
+        progress.hand_over()
+        progress.tell("task_reassigned", text, party=party, who=who, note=note)
+        progress.lift(text, ("order", "size", "abandoned"))
+
+    def _acknowledge(self, entry: Entry) -> None:
+        self.alerts.acknowledge(entry.details["alert"], *_signature(entry))
+
+    def _clear(self, entry: Entry) -> None:
+        self.alerts.dismiss(entry.details["alert"], *_signature(entry))
+
+
+_ENTRIES: dict[str, Callable[[PlanWatcher, Entry], None]] = {
+    "plan": PlanWatcher._adopt,
+    "bad_plan": PlanWatcher._refuse,
+    "start": PlanWatcher._start,
+    "close": PlanWatcher._close,
+    "cancel": PlanWatcher._close,
+    "reassign": PlanWatcher._reassign,
+    "acknowledge": PlanWatcher._acknowledge,
+    "clear": PlanWatcher._clear,
+}
+
+
+def _signature(entry: Entry) -> tuple[str, str]:
+    return entry.details.get("who") or "", entry.details.get("note") or ""
+
+
+def coverage_grids(watchers: Iterable[object]) -> dict[str, bytes]:
+    """For each search task of an engine's watchers, what `coverage.shapes` takes."""
+    return {
+        name: progress.packed()
+        for watcher in watchers
+        if isinstance(watcher, PlanWatcher)
+        for name, progress in watcher.schedule.progress.items()
+        if isinstance(progress, Search)
+    }

@@ -1,39 +1,52 @@
 """A plan as its author writes it, checked against the site's landmarks and the model's labels."""
 
+import logging
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
+from host.alerts.findings import AROUND_A_BASE
+from host.alerts.people import Group, Rules
+from host.alerts.places import diameter, place
+from host.arrays import Floats, Ints
 from host.errors import InputError
 from host.formats.output import PathLike
-from host.formats.settings import read_toml
+from host.formats.settings import parse_toml
 from host.formats.text import read_document, tidy
-from host.plans.places import Place
+from host.plans.times import known_zone, moment, seconds
 from host.recording import Landmarks
 from host.watching import Entry
 
 MOST_STEPS = 500
-_YEAR = 365 * 86400
+_AROUND_A_TASK = 30.0  # metres from a point or a line, if the task does not say
+_MOST_SLACK = 10.0
+_FIRST_DATE = 100_000_000_000  # milliseconds: times before 1973 are not dates
+_STRAY = 30 * 86_400_000  # milliseconds before the next row
+log = logging.getLogger(__name__)
 
 Name = Annotated[str, AfterValidator(tidy), Field(min_length=1, max_length=200)]
-Seconds = Annotated[float, Field(ge=0, le=_YEAR, strict=True)]
+Seconds = Annotated[float, PlainValidator(seconds)]
+Moment = Annotated[float | str, PlainValidator(moment)]
 Metres = Annotated[float, Field(ge=0, le=1e6, strict=True)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Names = Annotated[list[Name], Field(min_length=1)]
 
 
-class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
-class Step(_Entry):
+class Step(_Table):
     name: Name
     after: list[Name] = []
-    deadline: Seconds | None = None
+    deadline: Moment | None = None
 
 
 class Task(Step):
@@ -43,36 +56,49 @@ class Task(Step):
     at: Name | None = None
     within: Metres | None = None
     size: Annotated[list[Count], Field(min_length=2, max_length=2)] | None = None
-    lasts: Seconds
+    lasts: Seconds | None = None
+    covers: Annotated[float, Field(gt=0, le=1, strict=True)] | None = None
+    width: Annotated[float, Field(ge=0.01, le=1e4, strict=True)] | None = None
     pause: Seconds = 0  # for which its crew may break off
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.size and self.size[0] > self.size[1]:
-            raise ValueError(f"size is [least, most], not {self.size}")
-        if self.within is not None and self.at is None:
-            raise ValueError("within needs a landmark, given by at")
+        is_search = self.covers is not None
+        faults = {
+            "lasts is missing, or else covers and width": self.lasts is None and not is_search,
+            "give lasts or covers, not both": self.lasts is not None and is_search,
+            "covers and width go together": is_search != (self.width is not None),
+            "covers needs an area or a line, given by at": is_search and self.at is None,
+            "covers takes no size or within": is_search and bool(self.size or self.within),
+            "within needs a landmark, given by at": self.within is not None and self.at is None,
+            f"size is [least, most], not {self.size}": self.size and self.size[0] > self.size[1],
+        }
+        for fault, is_there in faults.items():
+            if is_there:
+                raise ValueError(fault)
         return self
-
-    def excess(self, least_seen: int, most_seen: int) -> int:
-        """By how many a team is too large or, below zero, too small."""
-        least, most = self.size or (1, most_seen)
-        return min(least_seen - least, 0) or max(most_seen - most, 0)
 
 
 class Choice(Step):
     of: Names
 
 
-class Party(_Entry):
+class Party(_Table):
     name: Name
-    members: Names
+    members: Annotated[Names, AfterValidator(lambda names: list(dict.fromkeys(names)))]
     apart: Metres | None = None
+    stationary: Seconds | None = None
+    base: Name | None = None
+    due: Moment | None = None
 
 
-class Document(_Entry):
+class Document(_Table):
     apart: Metres = 75  # further than this from everyone else, a member is separated
     silence: Seconds | None = None
+    stationary: Seconds = 1200  # 0 is never
+    battery: Annotated[float, Field(ge=0, le=100, strict=True)] = 15  # percent
+    base: Name | None = None
+    zone: Annotated[str, AfterValidator(known_zone)] | None = None
     task: Annotated[list[Task], Field(max_length=MOST_STEPS)] = []
     choice: Annotated[list[Choice], Field(max_length=MOST_STEPS)] = []
     party: Annotated[list[Party], Field(max_length=MOST_STEPS)] = []
@@ -85,13 +111,16 @@ class Plan:
         self, document: Document, landmarks: Landmarks, names: Mapping[str, Sequence[str]]
     ) -> None:
         steps: list[Step] = [*document.task, *document.choice]
-        if not steps and not document.party:
+        if not document.model_fields_set:
             raise InputError("it has no [[task]] and no [[party]]")
         _distinct("tasks or choices are called", (step.name for step in steps))
         _distinct("parties are called", (party.name for party in document.party))
-        _distinct("parties have the member", (m for p in document.party for m in set(p.members)))
-        self.apart, self.silence = document.apart, document.silence
-        self.parties = {party.name: party for party in document.party}
+        _distinct("parties have the member", (m for p in document.party for m in p.members))
+        self.document, self.landmarks = document, landmarks
+        self.parties = {
+            party.name: party.model_copy(update={"base": party.base or document.base})
+            for party in document.party
+        }
         self.steps = _in_order({step.name: step for step in steps})
         self.tasks = [step for step in self.steps.values() if isinstance(step, Task)]
 
@@ -102,20 +131,84 @@ class Plan:
                 self.choices_of[branch].append(step.name)
                 self.needs[branch] = list(dict.fromkeys(self.needs[branch] + self.needs[step.name]))
 
-        labels = {
+        self.labels = {
             label: (column, code)
             for column in ("behaviour", "activity")
             for code, label in enumerate(names.get(column, ()))
         }
+        self._check_names()
+        self.within = {
+            t.name: self._within(t.at, t.within, _AROUND_A_TASK) for t in self.tasks if t.at
+        }
+
+    @cached_property
+    def places(self) -> dict[str, Floats]:
+        """Of each task. One that may be done anywhere has no rows."""
+        return {
+            t.name: place(self.landmarks[t.at], self.within[t.name]) if t.at else np.zeros((0, 2))
+            for t in self.tasks
+        }
+
+    @cached_property
+    def slack(self) -> dict[str, float]:
+        """How far out of its place someone at a task may stray."""
+        sizes = {name: diameter(one) if len(one) else 0 for name, one in self.places.items()}
+        return {name: min(size / 6, _MOST_SLACK) for name, size in sizes.items()}
+
+    @cached_property
+    def rivals(self) -> dict[str, list[str]]:
+        return {t.name: [o.name for o in self.tasks if _alike(t, o)] for t in self.tasks}
+
+    @cached_property
+    def described(self) -> dict[str, dict[str, Any]]:
+        """Each step's own keys, as JSON data."""
+        return {
+            name: {key: value for key, value in step if value is not None and key != "deadline"}
+            | ({"deadline": step.deadline} if isinstance(step.deadline, float) else {})
+            | ({"within": self.within[name]} if name in self.within else {})
+            for name, step in self.steps.items()
+        }
+
+    @cached_property
+    def rules(self) -> Rules:
+        """What it says of alerts on people."""
+        document = self.document
+        everyone = Party.model_construct(name="", members=[], base=document.base)
+        groups = []
+        for party in (everyone, *self.parties.values()):
+            apart = document.apart if party.apart is None else party.apart
+            still = document.stationary if party.stationary is None else party.stationary
+            base = None
+            if party.base:
+                base = place(
+                    self.landmarks[party.base], self._within(party.base, None, AROUND_A_BASE)
+                )
+            groups.append(Group(party.name, party.members, apart, still or math.inf, base))
+        return Rules(groups, document.silence, document.battery)
+
+    def _within(self, landmark: str, given: float | None, usual: float) -> float:
+        return given if given is not None else 0.0 if self.landmarks[landmark].outline else usual
+
+    def _check_names(self) -> None:
+        landmarks, no_map = self.landmarks, "give landmarks with --landmarks FILE"
+        _known("base", "landmark", self.document.base, landmarks, no_map)
+        for party in self.parties.values():
+            _known(party.name, "landmark", party.base, landmarks, no_map)
+            if party.due is not None and party.base is None:
+                raise InputError(f'"{party.name}" has a due time, but no base to be back at')
         for task in self.tasks:
-            _known(task, "landmark", task.at, landmarks, "give landmarks with --landmarks FILE")
-            _known(task, "party", task.party, self.parties, "declare it in a [[party]]")
-            _known(
-                task, "activity", task.activity, labels, "this model has none: try --model field"
-            )
-        self.places = {t.name: Place(landmarks[t.at], t.within) for t in self.tasks if t.at}
-        self.labels = {t.name: labels[t.activity] for t in self.tasks if t.activity}
-        self.rivals = {t.name: [o.name for o in self.tasks if _alike(t, o)] for t in self.tasks}
+            _known(task.name, "landmark", task.at, landmarks, no_map)
+            _known(task.name, "party", task.party, self.parties, "declare it in a [[party]]")
+            no_labels = "this model has none: try --model field"
+            _known(task.name, "activity", task.activity, self.labels, no_labels)
+            if (
+                task.at
+                and task.covers
+                and not (landmarks[task.at].outline or landmarks[task.at].line)
+            ):
+                raise InputError(
+                    f'"{task.name}" needs an area or a line, and "{task.at}" is a point'
+                )
 
     def passed_over(self, done: set[str]) -> set[str]:
         """The steps on branches not taken, with those that only lead to them or follow them."""
@@ -138,21 +231,49 @@ class Plan:
         return passed
 
 
+def parse_plan(
+    text: str,
+    landmarks: Landmarks | None,
+    names: Mapping[str, Sequence[str]],
+    squads: Sequence[str] | None = None,
+    name: str = "the plan",
+    reassigned: Mapping[str, Sequence[str | None]] | None = None,
+) -> Plan:
+    """`names` are the model's labels, by column. `squads` are given where no more can join.
+
+    `reassigned` has, for a task, a list that ends with the party that it has been given to.
+    """
+    document = _document(text, name)
+    if reassigned:
+        tasks = [
+            task.model_copy(update={"party": reassigned[task.name][-1], "squad": None})
+            if task.name in reassigned
+            else task
+            for task in document.task
+        ]
+        document = document.model_copy(update={"task": tasks})
+    try:
+        for task in document.task if squads is not None else ():
+            _known(
+                task.name, "squad", task.squad, set(squads or ()) - {""}, "no subject has a squad"
+            )
+        return Plan(document, landmarks or {}, names)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+@lru_cache(8)  # a site restores its plan for every late fix
+def _document(text: str, name: str) -> Document:
+    return parse_toml(text, Document, name)
+
+
 def read_plan(
     path: PathLike,
     landmarks: Landmarks | None,
     names: Mapping[str, Sequence[str]],
     squads: Sequence[str] | None = None,
 ) -> Plan:
-    """`names` are the model's labels, by column. `squads` are given where no more can join."""
-    document = read_toml(path, Document)
-    try:
-        if squads is not None:
-            for task in document.task:
-                _known(task, "squad", task.squad, set(squads) - {""}, "no subject has a squad")
-        return Plan(document, landmarks or {}, names)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    return parse_plan(read_document(Path(path)), landmarks, names, squads, str(path))
 
 
 def plan_entry(
@@ -163,9 +284,31 @@ def plan_entry(
     squads: Sequence[str] | None = None,
 ) -> Entry:
     """The entry by which a plan takes effect. A file with a fault is refused."""
-    plan = read_plan(path, landmarks, names, squads)
+    text = read_document(Path(path))
+    plan = parse_plan(text, landmarks, names, squads, str(path))
+    moments = [step.deadline for step in plan.steps.values()] + [
+        p.due for p in plan.parties.values()
+    ]
+    if time < _FIRST_DATE and (clock := next((m for m in moments if isinstance(m, str)), None)):
+        raise InputError(
+            f"{path}: {clock} is a time of day, but the recording has no dates: "
+            'give the time from its start, such as "2 h"'
+        )
     parties = {name: party.members for name, party in plan.parties.items()}
-    return Entry(time, "plan", None, {"text": read_document(Path(path)), "parties": parties})
+    return Entry(time, "plan", None, {"text": text, "parties": parties})
+
+
+def first_time(milliseconds: Ints) -> int:
+    """When a recording begins, less a few rows that a receiver with no date yet put long before."""
+    few = min(max(len(milliseconds) // 20, 1), len(milliseconds) - 1)
+    first = np.sort(np.partition(milliseconds, few)[: few + 1])
+    leaps = np.flatnonzero(np.diff(first) > _STRAY)
+    if len(leaps) == 0:
+        return int(first[0])
+    strays, days = leaps[-1] + 1, (first[leaps[-1] + 1] - first[0]) // 86_400_000
+    rows = "a row" if strays == 1 else f"{strays} rows"
+    log.warning("The plan starts after %s dated up to %d days before the rest.", rows, days)
+    return int(first[strays])
 
 
 def _alike(task: Task, other: Task) -> bool:
@@ -180,7 +323,7 @@ def _in_order(steps: dict[str, Step]) -> dict[str, Step]:
     for step in steps.values():
         branches = step.of if isinstance(step, Choice) else []
         for other in step.after + branches:
-            _known(step, "task", other, steps)
+            _known(step.name, "task", other, steps)
         graph[step.name] += branches
     for step in steps.values():
         for branch in _branches(step, steps):
@@ -203,10 +346,10 @@ def _branches(step: Step, steps: dict[str, Step]) -> list[str]:
     return list(found)
 
 
-def _known(step: Step, kind: str, name: str | None, known: Iterable[str], hint: str = "") -> None:
+def _known(owner: str, kind: str, name: str | None, known: Iterable[str], hint: str = "") -> None:
     if name is not None and name not in known:
         offer = f"known: {', '.join(sorted(known)[:20])}" if known else hint
-        raise InputError(f'"{step.name}" names the unknown {kind} "{name}" ({offer})')
+        raise InputError(f'"{owner}" names the unknown {kind} "{name}" ({offer})')
 
 
 def _distinct(what: str, names: Iterable[str]) -> None:

@@ -38,7 +38,7 @@ def read(tmp_path):
         (task("a", "dedline = 5"), "dedline is not a known key"),
         (task("a", "deadline = nan"), "deadline"),
         (task("a", "deadline = -1"), "deadline"),
-        ('[[task]]\nname = "a"', 'task "a", lasts is missing'),
+        ('[[task]]\nname = "a"', 'task "a": lasts is missing'),
     ],
 )
 def test_a_faulty_plan_is_refused_by_name(read, text, message):

@@ -35,7 +35,7 @@ CASES = {
     "late": (3, {0: 0, 300: 0, 500: 250}, ["at_risk", "late"], ["assemble", "search"]),
     "too few": (2, {0: 0}, ["size", "at_risk", "late"], []),
     "too many": (6, {0: 0}, ["size", "at_risk", "late"], []),
-    "early": (3, {0: 250, 70: 250, 270: 0}, ["order", "at_risk", "late"], ["assemble"]),
+    "early": (3, {0: 320, 30: 250, 90: 250, 290: 0}, ["order", "at_risk", "late"], ["assemble"]),
 }
 
 

@@ -1,0 +1,1 @@
+"""Alerts on people, which need no plan, and the list of standing alerts that plans add to."""

@@ -1,0 +1,155 @@
+"""The compiled loop that takes fixes and looks at people, until there is something to tell.
+
+It looks on whole seconds, and only on those that follow a fix or at which a time runs out. So its
+work follows the fixes, and its findings do not depend on how they are cut into blocks.
+"""
+
+import math
+
+import numpy as np
+
+from host.alerts.kinds import AT_BASE, HEARD, SEPARATED, SILENT, STATIONARY
+from host.alerts.places import covers, length
+from host.alerts.separation import judge
+from host.alerts.tracks import LONG_SILENCE, NEVER, Record, Records, blank, error, hear, move
+from host.arrays import Floats, Ints
+from host.compiled import kernel
+
+AROUND_A_BASE = 100.0  # metres from a point
+FIX = np.dtype(
+    [(name, float) for name in ("t", "x", "y", "accuracy")] + [("who", int), ("trusted", bool)],
+    True,
+)
+# Group 0 is of everyone who is in no other. A pair of fields is a range of rows.
+GROUP = blank(
+    begin=0, end=0, base_begin=0, base_end=0, apart=0.0, stationary=0.0, is_crew=False, judged=NEVER
+)
+CLOCK = blank(now=NEVER, look=math.inf, awake=0, silence=math.nan)
+
+_CAMERA_GAP, _PASSING = 0.75, 300.0  # seconds between fixes, and from the first to the last
+_TO_SET_OFF = 180.0  # seconds in which someone who has moved on goes far enough to be reported
+
+
+@kernel
+def follow(
+    people: Records,
+    awake: Ints,
+    groups: Records,
+    members: Ints,
+    bases: Floats,
+    clocks: Records,
+    fixes: Records,
+    row: int,
+    until: float,
+) -> tuple[int, bool]:
+    """Go on from a row of the fixes. Gives the next row, and whether it stopped early for news."""
+    clock = clocks[0]
+    while True:
+        if row < len(fixes) and fixes[row].t <= min(clock.look, until):
+            fix = fixes[row]
+            person = people[fix.who]
+            if fix.trusted and fix.t > person.t:
+                move(person, fix.t, fix.x, fix.y, fix.accuracy)
+                _check_base(person, groups[person.group], bases)
+            hear(person, fix.t)
+            wake(people, awake, clocks, fix.who, fix.t)
+            row += 1
+        elif clock.look > until:
+            clock.now = until
+            return row, False
+        elif _look(people, awake, groups, members, bases, clock):
+            return row, True
+
+
+@kernel
+def wake(people: Records, awake: Ints, clocks: Records, who: int, t: float) -> None:
+    """Have someone looked at, on the first second from a time that has not yet passed."""
+    clock = clocks[0]
+    clock.look = min(clock.look, max(np.ceil(t), np.floor(clock.now) + 1))
+    if not people[who].awake:
+        people[who].awake, awake[clock.awake] = True, who
+        clock.awake += 1
+
+
+@kernel
+def _check_base(person: Record, group: Record, bases: Floats) -> None:
+    """It takes two fixes to leave, since one may be wrong."""
+    if group.base_end == 0:
+        return
+    margin = error(person) if person.at_base else 0.0
+    is_there = covers(bases[group.base_begin : group.base_end], person.x, person.y, margin)
+    person.at_base = is_there or (person.at_base and not person.leaving_base)
+    person.leaving_base = not is_there
+
+
+@kernel
+def _look(
+    people: Records, awake: Ints, groups: Records, members: Ints, bases: Floats, clock: Record
+) -> bool:
+    now = clock.now = clock.look
+    for who in awake[: clock.awake]:
+        group = groups[people[who].group]
+        if people[who].fresh and group.end > group.begin and group.judged < now:
+            group.judged = now
+            judge(people, members[group.begin : group.end], group, now)
+    look, kept, is_news = math.inf, 0, False
+    for who in awake[: clock.awake]:
+        person = people[who]
+        due = _assess(person, groups, bases, clock)
+        is_news |= person.found != person.told
+        person.fresh, person.awake = False, due < math.inf or person.group > 0
+        if person.awake:
+            awake[kept], kept, look = who, kept + 1, min(look, due)
+    clock.awake, clock.look = kept, max(np.ceil(look), now + 1)
+    return is_news
+
+
+@kernel
+def _assess(person: Record, groups: Records, bases: Floats, clock: Record) -> float:
+    """Set what is found of someone. Gives the time at which that changes if no fix comes."""
+    group, by_distance = groups[person.group], person.by_distance > 0
+    patience = person.patience if math.isnan(clock.silence) else clock.silence
+    due = max(person.heard, person.excused) + patience
+    if person.t > NEVER and not by_distance:  # a device that speaks may still have lost the sky
+        due = min(due, max(person.t, person.excused) + max(patience, LONG_SILENCE))
+    is_left = person.left_behind and math.isnan(clock.silence) and clock.now > person.excused
+    is_quiet = person.first > NEVER and (clock.now >= due or is_left or person.quiet_together)
+    if is_quiet or person.first == NEVER:
+        due = math.inf
+
+    still = person.stay_seen - person.stay_began
+    if by_distance and not is_quiet and still > 0 and person.stay_seen == person.t:
+        still = max(still, clock.now - _TO_SET_OFF - person.stay_began)  # no news is no motion
+        if still < group.stationary:
+            due = min(due, person.stay_began + group.stationary + _TO_SET_OFF)
+    if still >= group.stationary and not (person.posted or person.stationary):
+        person.posted = _is_home(person, group, groups, bases)
+        person.stationary = not person.posted
+    is_stationary = person.stationary and not (person.at_base or person.posted)
+
+    person.found = (
+        SILENT * (is_quiet and not _was_passing(person))
+        | SEPARATED * person.separated
+        | STATIONARY * (is_stationary and group.stationary < math.inf)
+        | AT_BASE * person.at_base
+        | HEARD * (person.first > NEVER and person.group > 0)
+    )
+    return float(due)
+
+
+@kernel
+def _is_home(person: Record, own: Record, groups: Records, bases: Floats) -> bool:
+    """Whether a stay is at anyone's base or, for someone who has none, where they started."""
+    for group in groups:
+        base = bases[group.base_begin : group.base_end]
+        if len(base) and covers(base, person.stay_x, person.stay_y, 0.0):
+            return True
+    from_start = length(person.stay_x - person.home_x, person.stay_y - person.home_y)
+    return bool(own.base_end == 0 and from_start <= AROUND_A_BASE)
+
+
+@kernel
+def _was_passing(person: Record) -> bool:
+    """A short track at a camera's rate is of a passer-by, who is not missed when it ends."""
+    is_filmed = person.gaps > 0 and person.interval < _CAMERA_GAP and math.isnan(person.accuracy)
+    return bool(is_filmed and person.group == 0 and person.heard - person.first < _PASSING)

@@ -159,6 +159,9 @@ def note_alive(record: Record, time: int, is_step: bool = False) -> None:
     if time > alive + OUTAGE and not (is_step or is_replaying_the_past):
         record.add_entries([Entry(alive, "outage", None, {"until": time})])
     elif time < alive - OUTAGE:
+        # Else those who were erased by the wrong clock would be refused until it was caught up.
+        record.sql.execute("UPDATE subjects SET erased_until = ?1 WHERE erased_until > ?1", (time,))
+        record.facts.keys += 1
         last = record.last_entry("outage")
         if last and last.details["until"] > time:  # it was a jump of the clock
             record.withdraw("outage", min(last.time - 1, time))

@@ -6,7 +6,6 @@ back neither brings back someone who was erased nor lets a lost phone in again.
 
 import json
 import sqlite3
-from contextlib import suppress
 from typing import Any
 
 from host.errors import InputError
@@ -15,17 +14,17 @@ from host.live.folder import write_durably
 from host.live.site import Site
 from host.live.store.registry import Device, Subject, key_digest
 
+FILE = "withdrawals.jsonl"
+Note = dict[str, Any]
+
 
 def revoke(site: Site, devices: list[Device]) -> int:
     """Say how many keys that was: a board also holds those of the objects that it reports."""
-    with site.record.transaction():
-        numbers = {device.number for device in devices}
-        carried = [one for one in site.registry.boards() if _carrier(one) in numbers]
-        revoked = {device.number: device for device in [*devices, *carried]}
-        for number in revoked:
-            site.registry.revoke(number)
-        _note(site, [{"revoked": key_digest(device)} for device in revoked.values()])
-    return len(revoked)
+    numbers = {device.number for device in devices}
+    carried = [one for one in site.registry.boards() if _carrier(one) in numbers]
+    digests = {key_digest(device) for device in [*devices, *carried]}
+    _withdraw(site, {"revoked": sorted(digests)})
+    return len(digests)
 
 
 def _carrier(board: Device) -> int | None:
@@ -33,20 +32,12 @@ def _carrier(board: Device) -> int | None:
 
 
 def hand_over(site: Site, devices: list[Device], name: str) -> None:
-    with site.record.transaction():
-        name, now = site.registry.enrol(name).name, clock.site_now(site.record)
-        for device in devices:
-            site.registry.hand_over(device.number, name, now)
-        _note(site, [{"handed": key_digest(one), "to": name, "time": now} for one in devices])
+    _withdraw(site, {"handed": [key_digest(device) for device in devices], "to": name})
 
 
 def erase(site: Site, name: str) -> int:
     """Delete a subject's history, and say how many positions it had. Then `finish_erasures`."""
-    with site.record.transaction():
-        subject = site.registry.subject(name)
-        erased = _erase(site, subject, clock.site_now(site.record))
-        _note(site, [{"erased": subject.name, "time": site.registry.erased_until(subject)}])
-    return erased
+    return _withdraw(site, {"erased": site.registry.subject(name).name})
 
 
 def unfinished(site: Site) -> list[Subject]:
@@ -79,41 +70,49 @@ def finish_erasures(site: Site) -> bool:
 
 def reapply(site: Site) -> None:
     """Do again whatever was withdrawn after this record was copied."""
-    if not (notes := _notes(site)):
-        return
-    registry = site.registry
-    with site.record.transaction():
-        devices = registry.by_key_digest()
-        for note in notes:
-            if "erased" in note:
-                subject = registry.enrol(note["erased"])  # or a later namesake would be erased
-                if registry.erased_until(subject) < note["time"]:
-                    _erase(site, subject, note["time"])
-            elif device := devices.get(note.get("revoked", "")):
-                registry.revoke(device.number)
-            elif device := devices.get(note.get("handed", "")):
-                known = note["time"] in [one.since for one in registry.holders(device.number)]
-                if not known:
-                    registry.hand_over(device.number, registry.enrol(note["to"]).name, note["time"])
+    for note in _notes(site):
+        if note["serial"] > site.record.facts.withdrawals:
+            with site.record.transaction():
+                _apply(site, note)
 
 
-def _erase(site: Site, subject: Subject, time: int) -> int:
-    origins = site.record.origins_at_fixes_of(subject.number)
-    erased = site.registry.erase(subject, time)
-    origin.drop_origins(site, origins)
+def _withdraw(site: Site, note: Note) -> int:
+    reapply(site)
+    record = site.record
+    with record.transaction():
+        note |= {"serial": record.facts.withdrawals + 1, "time": clock.site_now(record)}
+        erased = _apply(site, note)
+    # Only now: a note that the record never took would later erase what has come since.
+    with record.transaction():  # as a lock
+        lines = (json.dumps(one) + "\n" for one in [*_notes(site), note])
+        write_durably(site.folder / FILE, "".join(lines).encode())
     return erased
 
 
-def _notes(site: Site) -> list[dict[str, Any]]:
-    path = site.folder / "withdrawals.jsonl"
+def _apply(site: Site, note: Note) -> int:
+    """Say how many positions were erased."""
+    registry = site.registry
+    site.record.facts.withdrawals = note["serial"]
+    if "erased" in note:
+        if (subject := registry.find(note["erased"])) is None:
+            return 0
+        origins = site.record.origins_at_fixes_of(subject.number)
+        erased = registry.erase(subject, note["time"])
+        origin.drop_origins(site, origins)
+        return erased
+    for digest, device in registry.by_key_digest().items():
+        if digest in note.get("revoked", ()):
+            registry.revoke(device.number)
+        elif digest in note.get("handed", ()):
+            registry.hand_over(device.number, registry.enrol(note["to"]).name, note["time"])
+    return 0
+
+
+def _notes(site: Site) -> list[Note]:
+    path = site.folder / FILE
     try:
-        with suppress(FileNotFoundError):
-            return [json.loads(line) for line in path.read_bytes().splitlines()]
+        return (
+            [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+        )
     except ValueError as error:
         raise InputError(f"{path} is damaged: restore it, or delete it") from error
-    return []
-
-
-def _note(site: Site, notes: list[dict[str, Any]]) -> None:
-    lines = (json.dumps(note) + "\n" for note in [*_notes(site), *notes])
-    write_durably(site.folder / "withdrawals.jsonl", "".join(lines).encode())

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,15 @@ from host.live.source import SiteSource
 
 
 @contextmanager
-def served(site: Site, wait: bool = True, **options: Any) -> Iterator["subprocess.Popen[str]"]:
-    """The host's process, once it is ready. Leaving kills it, as `kill -9` does."""
-    command = [sys.executable, "-m", "host", "serve", str(site.folder)]
+def served(
+    site: Site, wait: bool = True, prelude: str = "", **options: Any
+) -> Iterator["subprocess.Popen[str]"]:
+    """The host's process, once it is ready. Leaving kills it, as `kill -9` does.
+
+    `prelude` is Python that the process runs first.
+    """
+    start = ["-c", f"{prelude}\nfrom host.cli import main; main()"] if prelude else ["-m", "host"]
+    command = [sys.executable, *start, "serve", str(site.folder)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True} | options
     with subprocess.Popen(command, **options) as process:
         try:
@@ -39,6 +45,18 @@ def await_labels(site: Site, until: int, patience: float = 60) -> None:
 def megabytes(pid: int) -> float:
     """The resident memory of a process and its children, on Linux."""
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * 4096 / 1e6 + sum(map(megabytes, children(pid)))
+
+
+def eventually(find: Callable[[], Any], patience: float = 60) -> Any:
+    deadline = time.monotonic() + patience
+    while not (found := find()):
+        if time.monotonic() > deadline:
+            raise TimeoutError("it never happened")
+        time.sleep(0.05)
+    return found
+
+
+def children(pid: int) -> list[int]:
     lists = Path(f"/proc/{pid}/task").glob("*/children")
-    children = [int(child) for one in lists for child in one.read_text().split()]
-    return pages * 4096 / 1e6 + sum(map(megabytes, children))
+    return [int(child) for one in lists for child in one.read_text().split()]

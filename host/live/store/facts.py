@@ -50,6 +50,7 @@ class RecordFacts(Facts):
     model = Fact[str | None](None)  # the shipped model that the first data picked
     origin = Fact[int | None](None)  # the row of `origins` that metres are shown from
     keys = Fact(0)  # rises when a device is revoked or handed over, or its holder is erased
+    withdrawals = Fact(0)  # the serial of the last note of withdrawals.jsonl that was applied
     revision = Fact(0)  # rises with an erasure, and a change of squad, origin or landmarks
 
 

@@ -71,10 +71,6 @@ class Registry:
     def numbered(self, number: int) -> Subject:
         return self._subjects("number = ?", number)[0]
 
-    def erased_until(self, subject: Subject) -> int:
-        query = "SELECT erased_until FROM subjects WHERE number = ?"
-        return int(self.record.one(query, subject.number))
-
     def subjects(self, first: int = 0) -> list[Subject]:
         return self._subjects("number >= ? ORDER BY number", first)
 

@@ -29,15 +29,7 @@ from host.live.export import positions
 from host.live.server import serving
 from host.live.site import Site
 from tests.support.faults import messages
-from tests.support.hosting import served
-
-
-def eventually(find, patience=30):
-    deadline = time.monotonic() + patience
-    while not (found := find()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return found
+from tests.support.hosting import eventually, served
 
 
 @contextmanager

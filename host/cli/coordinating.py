@@ -56,7 +56,7 @@ def acknowledge(folder: Folder, alert: Alert, who: Who = None, note: Note = "") 
 
 @app.command()
 def clear(folder: Folder, alert: Alert, who: Who = None, note: Note = "") -> None:
-    """End an SOS."""
+    """End an SOS. Any other alert is hidden until its cause has passed."""
     _enter(folder, "clear", who, note, alert=alert)
 
 

@@ -75,8 +75,6 @@ def enter(
     if kind in ("acknowledge", "clear"):
         alerts = {alert["key"]: alert for alert in status.get("alerts") or ()}
         alert = alerts[_one_of(alerts, details.get("alert"), "standing alert")]
-        if kind == "clear" and not alert.get("clearable"):
-            raise InputError(f"{alert['key']} ends by itself when its cause does: acknowledge it")
         # So that the note goes with them, if they are erased.
         subject = subject or (site.registry.find(name := alert.get("subject") or "") and name)
     elif kind in ("close", "cancel", "reassign"):
@@ -87,7 +85,7 @@ def enter(
 
 
 def _check_task(site: Site, details: dict[str, Any], needs_party: bool) -> None:
-    from host.plans.plan import parse_plan  # type: ignore[attr-defined, unused-ignore]
+    from host.plans.plan import parse_plan
 
     entry = site.record.last_entry("plan")
     if not (entry and entry.details.get("text") and site.record.last_entry("start")):
@@ -147,6 +145,16 @@ class SiteActions:
         with self._open() as site, site.record.transaction():
             return [enrolment.enrol(site, name, squad) for name in names]
 
+    def sheet(self) -> str:
+        with self._open() as site, site.record.transaction():
+            people = [one.name for one in site.registry.subjects() if not one.is_object]
+            if len(people) > enrolment.MAX_SLIPS:
+                raise InputError(
+                    f"a sheet holds {enrolment.MAX_SLIPS:,}: use teamcue enrol --roster"
+                )
+            cards = [enrolment.enrol(site, name) for name in people]
+        return enrolment.as_sheet(cards)
+
     def links(self) -> dict[str, Any]:
         with self._open() as site:
             observer = site.link(roles.observer_token(site))
@@ -161,7 +169,7 @@ class SiteActions:
             return _plan_fault(site, site.landmarks())
 
     def edit_plan(self, edit: Callable[[str], str]) -> None:
-        from host.plans.plan import parse_plan  # type: ignore[attr-defined, unused-ignore]
+        from host.plans.plan import parse_plan
 
         with self._open() as site:
             landmarks, names = site.landmarks(), site.model().names

@@ -121,6 +121,12 @@ def as_text(card: Card) -> str:
 
 
 def write_sheet(site: Site, cards: list[Card]) -> Path:
+    with replacing(path := site.folder / "roster.html") as temporary:
+        temporary.write_text(as_sheet(cards), encoding="utf-8")
+    return path
+
+
+def as_sheet(cards: list[Card]) -> str:
     """A page to print and cut into a slip for each subject. It holds secrets."""
     sections = []
     for card in cards:
@@ -135,6 +141,4 @@ def write_sheet(site: Site, cards: list[Card]) -> Path:
             f"<code>{escape(card['owntracks_url'])}</code></section>"
         )
     head = f'<!doctype html><meta charset="utf-8"><title>Roster</title><style>{_STYLE}</style>'
-    with replacing(path := site.folder / "roster.html") as temporary:
-        temporary.write_text(head + "\n".join(sections), encoding="utf-8")
-    return path
+    return head + "\n".join(sections)

@@ -98,9 +98,9 @@ class Playback:
             setup = replace(setup, behaviours=written, landmarks=places)
         entries: tuple[Entry, ...] = ()
         if plan is not None:
-            from host.plans.plan import plan_entry
+            from host.plans.plan import first_time, plan_entry
 
-            start = int(recording.milliseconds.min())
+            start = first_time(recording.milliseconds)
             adopt = plan_entry(start, plan, setup.landmarks, model.names, recording.squads)
             entries = adopt, Entry(start, "start", None, {})
         return cls(recording, setup, things, entries)

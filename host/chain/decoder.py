@@ -45,7 +45,7 @@ class Backlog:
     A row's number is its index plus `dropped`, so it lasts when the columns are compacted.
     """
 
-    state = ("columns", "dropped", "head", "tail")
+    state = ("held",)
 
     def __init__(self, **columns: NDArray[Any]) -> None:
         self.columns = columns
@@ -58,6 +58,16 @@ class Backlog:
     def first(self) -> int:
         """The number of the oldest row."""
         return self.dropped + self.head
+
+    @property
+    def held(self) -> dict[str, Any]:
+        """What a snapshot needs, with no spare room."""
+        return {"first": self.first, "columns": {name: self[name] for name in self.columns}}
+
+    @held.setter
+    def held(self, saved: dict[str, Any]) -> None:
+        self.columns, self.dropped = saved["columns"], saved["first"]
+        self.head, self.tail = 0, len(self.columns["tick"])
 
     def due(self, now: int | None, ahead: int | None) -> int:
         """How many rows have waited `ahead` ticks. With no `now`, all; with no `ahead`, none."""

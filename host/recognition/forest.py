@@ -39,9 +39,9 @@ class Forest:
         if self.cues.dtype.kind != "i" or not ((self.cues >= 0) & (self.cues < inputs)).all():
             raise ValueError("a tree asks for a cue that its stage does not have")
 
-    def rescaled(self, factor: float, bias: Floats) -> "Forest":
-        """The forest whose scores are a multiple of this one's, plus a bias."""
-        leaves = factor * self.leaves
+    def rescaled(self, factor: float | Floats, bias: Floats) -> "Forest":
+        """The forest whose scores are this one's times a number or a matrix, plus a bias."""
+        leaves = np.dot(self.leaves, factor).astype(np.float32)
         leaves[0] += bias
         return Forest(self.cues, self.thresholds, leaves)
 

@@ -42,10 +42,11 @@ class Network:
         if [layer.shape for layer in self.weights] != list(pairwise(sizes)) or sizes[-1] != labels:
             raise ValueError("the layers of a network do not fit together")
 
-    def rescaled(self, factor: float, bias: Floats) -> "Network":
-        """The network whose scores are a multiple of this one's, plus a bias."""
-        offset = (factor * self.biases[-1] + bias).astype(np.float32)
-        return Network((*self.weights[:-1], factor * self.weights[-1]), (*self.biases[:-1], offset))
+    def rescaled(self, factor: float | Floats, bias: Floats) -> "Network":
+        """The network whose scores are this one's times a number or a matrix, plus a bias."""
+        weights = np.dot(self.weights[-1], factor).astype(np.float32)
+        offset = (np.dot(self.biases[-1], factor) + bias).astype(np.float32)
+        return Network((*self.weights[:-1], weights), (*self.biases[:-1], offset))
 
 
 @kernel

@@ -14,18 +14,17 @@ from host.recognition.decoding import Chains, Hysteresis, Innovation
 _L2 = np.array([3.0])
 _FACTORS = (1.0, 1.3, 1.7, 2.3, 3.0, 4.5, 7.0)  # of steadiness
 _CHANGES = 1.1  # as a share of the truth's, few enough
-_ERRORS = 1.15  # as a share of the fewest, what steadiness may cost
 _LOOSENINGS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7)
 
 
 def fit_chains(
-    scores: Floats, offsets: Ints, labels: Ints, preference: Floats
+    scores: Floats, offsets: Ints, labels: Ints, preference: Floats, tolerance: float
 ) -> tuple[float, Floats, Chains]:
     """A factor and a bias for the scores, and the chains that then suit them."""
     trust, bias, transition, start = _fit_filter(scores, offsets, labels)
     fresh = first_rows(offsets)
     beliefs = Filter(transition, start).step(np.zeros_like(labels), fresh, trust * scores + bias)
-    steadiness = fit_steadiness(beliefs * preference, fresh, labels)
+    steadiness = fit_steadiness(beliefs * preference, fresh, labels, tolerance)
     changes, shares = _fit_settling(beliefs, fresh, labels)
     return trust, bias, Chains(transition, start, changes, shares, preference, steadiness)
 
@@ -53,8 +52,8 @@ def _fit_filter(
     return parts(minimise(evaluate, curvature, _L2, iterations=60))
 
 
-def fit_steadiness(weights: Floats, fresh: Flags, truth: Ints) -> float:
-    """The least factor that changes labels as seldom as the truth does."""
+def fit_steadiness(weights: Floats, fresh: Flags, truth: Ints, tolerance: float = 0.15) -> float:
+    """The least factor that changes labels as seldom as the truth, at a tolerable cost."""
     known = truth >= 0
     steps = (known & ~fresh)[1:] & known[:-1]
     true_changes = np.count_nonzero(np.diff(truth)[steps])
@@ -63,7 +62,7 @@ def fit_steadiness(weights: Floats, fresh: Flags, truth: Ints) -> float:
         labels = Hysteresis(factor).choose(np.zeros_like(truth), fresh, weights)
         errors = (labels != truth)[known].sum()
         fewest = min(fewest, errors)
-        if errors > _ERRORS * fewest:
+        if errors > (1 + tolerance) * fewest:
             break
         chosen = factor
         if np.count_nonzero(np.diff(labels)[steps]) <= _CHANGES * true_changes:

@@ -92,7 +92,9 @@ def fit_classifier(
     rows, offsets = pieces(dataset)
     counts = np.bincount(dataset.labels[known], minlength=label_count)
     preference = np.maximum(counts / counts.sum(), 0.003) ** -recipe.fairness
-    trust, bias, chains = fit_chains(unseen[rows], offsets, dataset.labels[rows], preference)
+    trust, bias, chains = fit_chains(
+        unseen[rows], offsets, dataset.labels[rows], preference, recipe.tolerance
+    )
     live = Filter(chains.transition, chains.start)
     beliefs = live.step(dataset.slots, dataset.fresh, trust * unseen + bias)
     rescaled = (scorer.rescaled(trust / len(scorers), bias / len(scorers)) for scorer in scorers)

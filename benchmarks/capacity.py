@@ -1,5 +1,7 @@
 """How many devices one host holds, and its peak rate beside a bare loop. All on loopback.
 
+The host settles labels, watches everyone, follows a plan of 100 tasks and serves ten viewers.
+
 `python -m benchmarks.capacity [DEVICES [SECONDS]]`
 """
 
@@ -7,44 +9,43 @@ import socket
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
+from pathlib import Path
+from threading import Event
 
 import msgpack
 import numpy as np
 
+from benchmarks.crowd import names, places, write_plan
 from benchmarks.timing import table
 from edge import cues
 from edge.reporter import Reporter, Settings
 from edge.seal import CLOCK, FRAMES, MAX_DATAGRAM, Seal, header
-from host.live import clock
+from host.live import actions, clock
 from host.live.links.boards import widen
 from host.live.site import Site
 from tests.support.hosting import await_labels, megabytes, served
 
-PARTY = 4
+VIEWERS = 10
 WINDOW = 4000  # datagrams in flight at the peak
 PEAK_ROUNDS = 20
 
 
 @dataclass
 class Crowd:
-    """Parties of four on a grid 100 m apart, each walking its own way, with GPS noise."""
+    """A site, and the keys of its devices."""
 
     site: Site
     seals: list[Seal]
     link: socket.socket
 
     def positions(self, second: int) -> list[list[int]]:
-        party, member = np.divmod(np.arange(len(self.seals)), PARTY)
-        side = int(party[-1] ** 0.5) + 1
-        place = 100 * (party % side + 1j * (party // side)) + 5 * member
-        place += 1.3 * second * np.exp(1j * party)
-        noise = np.random.default_rng(second).normal(0, 1, (len(place), 2))
-        metres = np.stack([place.real, place.imag], axis=1) + noise
+        metres = np.stack(places(len(self.seals), second), axis=1)
         steps: list[list[int]] = (metres / self.site.model().sensing.unit).astype(int).tolist()
         return steps
 
@@ -58,16 +59,43 @@ class Crowd:
 def crowd_of(devices: int) -> Iterator[Crowd]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Site.create(folder, "field", port=0) as site,
+        Site.create(Path(folder, "site"), "field", *write_plan(folder, devices), port=0) as site,
         socket.socket(type=socket.SOCK_DGRAM) as link,
     ):
         with site.record.transaction():
-            names = [site.registry.enrol(f"walker{n}").name for n in range(devices)]
-            boards = [site.registry.issue_board(n, site.model().sensing.unit) for n in names]
+            enrolled = [site.registry.enrol(name).name for name in names(devices)]
+            boards = [site.registry.issue_board(n, site.model().sensing.unit) for n in enrolled]
         widen(link)
         link.connect((site.address, site.settings.port))
         link.setblocking(False)
         yield Crowd(site, [Seal(board.number, board.key) for board in boards], link)
+
+
+@contextmanager
+def viewers(site: Site) -> Iterator[list[float]]:
+    """Each asks for the present once a second, as the page does. It gives the seconds taken."""
+    waits, stop = list[float](), Event()
+
+    def view(turn: int) -> None:
+        headers = {"authorization": f"Bearer {site.viewer_token}"}
+        stop.wait(turn / VIEWERS)
+        with closing(HTTPConnection(site.address, site.settings.port)) as link:
+            while not stop.is_set():
+                began = time.monotonic()
+                link.request("GET", "/api/state", headers=headers)
+                answer = link.getresponse()
+                if answer.read() and answer.status != 200:
+                    raise RuntimeError(f"a viewer got {answer.status}")
+                waits.append(time.monotonic() - began)
+                stop.wait(1 - waits[-1])
+
+    with ThreadPoolExecutor(VIEWERS) as pool:
+        views = pool.map(view, range(VIEWERS))
+        try:
+            yield waits
+        finally:
+            stop.set()
+        list(views)
 
 
 def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
@@ -83,7 +111,8 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
         if datagram := reporter.outgoing():
             crowd.link.send(datagram)
 
-    with site.open_labels() as labels:
+    actions.start_plan(site)
+    with site.open_labels() as labels, viewers(site) as waits:
         while made < seconds * len(fleet) or (busy and clock.now() < start + seconds * 1100):
             due = min((clock.now() - start) * len(fleet) // 1000, seconds * len(fleet), made + 500)
             for count in range(made, due):
@@ -109,13 +138,16 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
                 delays += [clock.now() - lateness - tick for tick in ticks]
                 seen = present
             time.sleep(0.005)
-        labelled = len(labels.history.latest(seen))
+        labelled, status = len(labels.history.latest(seen)), labels.status
 
     acknowledged = made - sum(one.outbox.count + one.outbox.dropped for one in fleet)
-    stored, late = site.record.sql.execute("SELECT count(*), count(due) FROM positions").fetchone()
+    stored = site.record.one("SELECT count(*) FROM positions")
     yield "Frames made, acknowledged, stored", f"{made:,}, {acknowledged:,}, {stored:,}"
-    yield "Frames that missed their tick", f"{late:,}"
     yield "Subjects in the last tick", f"{labelled:,}"
+    states = Counter(step["state"] for step in status["plan"]["steps"])
+    yield "Tasks; standing alerts", f"{dict(states)}; {len(status['alerts'])}"
+    wait = ", ".join(f"{1000 * seconds:.0f} ms" for seconds in np.quantile(waits, [0.5, 1]))
+    yield "Viewers' answers: count; median, worst", f"{len(waits):,}; {wait}"
     quantiles = np.quantile(delays, [0.5, 0.99, 1])
     yield (
         f"Delay of labels: median, 99th percentile, worst (a tick is {sensing.tick} ms)",

@@ -19,10 +19,11 @@ from host.live.labelling.upkeep import bring_in_step
 from host.live.site import Site
 from host.live.store.history import NO_ROWS, Rows, as_rows
 from host.live.store.labels import Labels, Replaced
-from host.live.store.log import NO_STATUS, Status
+from host.live.store.log import Status
 from host.live.store.record import FOREVER
 from host.live.store.snapshots import Snapshots
-from host.pipeline import build_engine
+from host.pipeline import Setup, build_engine
+from host.plans.monitor import coverage_grids
 from host.positions import NO_POSITIONS
 from host.ticks import Ticks
 from host.watching import Event
@@ -40,6 +41,8 @@ LULL = 1.0  # a replay starts when nothing late has come for this long
 LULL_PATIENCE = 5.0  # or when it has waited this long for that
 LONGEST_REST = 30.0  # between replays
 STAND_IN_AFTER = 2.0  # of replaying with no present
+
+BYTES_A_MILLISECOND = 8000  # of checkpoints, on average
 
 
 @dataclass
@@ -60,6 +63,7 @@ class Labeller:
         # As in `LabelFacts`.
         self.done: int | None = None
         self.mark, self.stale = 0, FOREVER
+        self.setup: Setup
         self._setting: object = None
         self._checkpoint_every = CHECKPOINT_EVERY
         self._first_late = self._last_late = self._replay_ended = self._replay_cost = 0.0
@@ -117,16 +121,18 @@ class Labeller:
         return self.record.facts.revision, self.site.model_name
 
     def _take_stock(self, setting: object) -> None:
-        """Go on from what is stored. The present survives a change of landmarks alone."""
+        """Go on from what is stored. The present survives the adding of landmarks."""
         self.snapshots.wait()
         bring_in_step(self.site, self.labels)
+        old = self.setup.landmarks if self.present else {}
         self.setup, self._setting, self.replay = self.site.setup(), setting, None
         with self.labels.reading():
             facts = self.labels.facts
             self.done, self.mark = facts.done, facts.mark
             self.stale = FOREVER if facts.stale is None else facts.stale
             generation = facts.generation
-        if self.present and generation == self.snapshots.generation:
+        is_alike = all(self.setup.landmarks.get(name) == place for name, place in old.items())
+        if self.present and is_alike and generation == self.snapshots.generation:
             state, self.present = snapshot.save(self.present), self._new_feed()
             snapshot.restore(self.present, state)
         else:
@@ -142,6 +148,7 @@ class Labeller:
             self.labels.history.replace(closed, FOREVER, NO_ROWS)
             self.labels.log.forget_statuses(closed, FOREVER)
             self.labels.facts.rewrites += 1
+            self.labels.facts.retold_until = None
             self._store_progress()
 
     def _note_stale(self, earliest: int) -> None:
@@ -166,7 +173,7 @@ class Labeller:
 
     def _advance_present(self, feed: Feed, until: int) -> None:
         step = feed.step(until, LONGEST_BLOCK)
-        status = _status(feed)
+        status = feed.engine.status()
         self.stale, self.mark = min(self.stale, feed.stale), feed.mark
         with self.labels.writing():
             self._store_block(feed, step, status)
@@ -191,7 +198,7 @@ class Labeller:
             feed.engine.advance(plan.time + feed.engine.tick)
         with self.labels.writing():
             self._check_generation()
-            self._store_present(feed, _status(feed))
+            self._store_present(feed, feed.engine.status())
 
     def _stand_in(self, replay: Replay, closed: int) -> None:
         """While a long replay runs, a new engine shows the present from the last few minutes."""
@@ -245,23 +252,21 @@ class Labeller:
             step = feed.step(half if is_far else end, LONGEST_BLOCK)
             replay.events += step.events
             with self.labels.writing():
-                self._store_block(feed, step, _status(feed))
+                self._store_block(feed, step, feed.engine.status())
             if feed.stale == FOREVER:
                 self._checkpoint(feed, end)
         replay.cost += process_time() - began
         if feed.time >= end:  # at once, so that it has had all that the present has had
-            self._take_over(replay)
+            self._take_over(replay, closed)
         elif self.present is None and replay.cost > STAND_IN_AFTER:
             self._stand_in(replay, closed)
 
-    def _take_over(self, replay: Replay) -> None:
-        feed, status = replay.feed, _status(replay.feed)
+    def _take_over(self, replay: Replay, now: int) -> None:
+        feed, status = replay.feed, replay.feed.engine.status()
         self.present, self.replay, self.is_standing_in = feed, None, False
         self.stale, self.mark = feed.stale, feed.mark
         self._first_late = self._replay_ended = monotonic()
         self._replay_cost = replay.cost
-        if self.done is None:
-            return
         with self.labels.writing():
             self._check_generation()
             facts, log = self.labels.facts, self.labels.log
@@ -269,13 +274,13 @@ class Labeller:
 
             def is_open(event: Event) -> bool:
                 final = all_final if "key" in event.details else teams_final or all_final
-                return final is None or event.t * 1000 > final
+                return final is None or round(event.t * 1000) > final
 
             events = [event for event in replay.events if is_open(event)]
             first = min([replay.start, *(round(event.t * 1000) - 1 for event in events)])
             told = [one for one in log.upheld(first) if is_open(one.event)]
-            revision.revise(log, told, events, replay.start, feed.time)
-            revision.settle_alerts(log, status["alerts"], feed.time)
+            revision.revise(log, told, events, replay.start, now)
+            revision.settle_alerts(log, status["alerts"], now)
             facts.teams_final_until, facts.rewrites = None, facts.rewrites + 1
             self._store_present(feed, status)
 
@@ -306,7 +311,7 @@ class Labeller:
         if step.until // SAMPLE_EVERY > step.after // SAMPLE_EVERY and not (
             self.is_standing_in and feed is self.present
         ):
-            log.keep_status(step.until, status, {})
+            log.keep_status(step.until, status, coverage_grids(feed.engine.watchers))
 
     def _store_present(self, feed: Feed, status: Status) -> None:
         facts = self.labels.facts
@@ -329,12 +334,9 @@ class Labeller:
             with self.labels.writing():  # which an erasure waits for
                 self._check_generation()
                 self.snapshots.store(feed.time, state)
-            # At most 1% of the time goes on this.
-            self._checkpoint_every = max(CHECKPOINT_EVERY, round((process_time() - began) * 1e5))
-
-
-def _status(feed: Feed) -> Status:
-    return NO_STATUS | feed.engine.status()
+            # This takes at most 1% of the time, and a bounded share of the disk's.
+            needed = round((process_time() - began) * 100_000), len(state) // BYTES_A_MILLISECOND
+            self._checkpoint_every = max(CHECKPOINT_EVERY, *needed)
 
 
 def _rows_after(time: int, ticks: Ticks) -> Rows:

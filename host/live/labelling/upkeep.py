@@ -76,14 +76,15 @@ def _drop_what_is_outdated(site: Site, labels: Labels) -> None:
         if facts.basis != basis or earliest == -FOREVER:
             labels.clear()
             facts.basis, facts.mark, facts.stale = basis, mark, -FOREVER
-            facts.columns, facts.teams_final_until = json.dumps(setup.model.columns), facts.done
+            facts.columns = json.dumps(setup.model.columns)
+            facts.teams_final_until = labels.log.teams_told_until()
         if facts.is_lost:
             facts.is_lost, facts.done, facts.retold_until = False, closed, closed
         if facts.landmarks != (landmarks := _digest(setup.landmarks)):
             Snapshots(site.folder).discard_all()
             facts.landmarks, facts.stale = landmarks, -FOREVER
         if facts.done is None or closed is None:
-            facts.done = facts.stale = None
+            facts.done = facts.stale = facts.retold_until = None
 
 
 def _digest(*parts: object) -> str:

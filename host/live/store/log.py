@@ -61,6 +61,12 @@ class Log:
         within = "true_t > ? AND true_t <= ? ORDER BY true_t, id"
         return self._told("true_t", within, after / 1000, until / 1000)
 
+    def teams_told_until(self) -> int | None:
+        """The time of the last event of a team or a behaviour, which are those with no key."""
+        keyless = "true_t IS NOT NULL AND json_extract(details, '$.key') IS NULL"
+        last = self._told("true_t", f"{keyless} ORDER BY true_t DESC LIMIT 1")
+        return round(last[0].event.t * 1000) if last else None
+
     def correct(self, times: dict[int, float | None]) -> None:
         """Set the true time of events, by their ids. None overturns one."""
         changes = [(t, number) for number, t in times.items()]

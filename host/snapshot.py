@@ -5,10 +5,12 @@ plain data, another such object, or a list or dict of these. Tuples come back as
 restored into an object that was built with the same settings.
 """
 
+import math
 from typing import Any
 
 import msgpack
 import numpy as np
+from numpy.typing import NDArray
 
 from host.arrays import Table
 
@@ -16,27 +18,34 @@ _ARRAY = 1
 
 
 def save(owner: object) -> bytes:
-    return bytes(msgpack.packb(owner, default=_plain))
+    """The msgpack, and then the arrays that it stands for: so each is copied only once."""
+    arrays: list[NDArray[Any]] = []
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays.append(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
+            return msgpack.ExtType(_ARRAY, msgpack.packb([value.dtype.str, value.shape]))
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, Table):
+            return vars(value)
+        return {name: getattr(value, name) for name in value.state}
+
+    head = msgpack.packb(owner, default=plain)
+    return b"".join([len(head).to_bytes(8), head, *(array.data for array in arrays)])
 
 
 def restore(owner: object, snapshot: bytes) -> None:
-    _refill(owner, msgpack.unpackb(snapshot, ext_hook=_array, strict_map_key=False))
+    offset = 8 + int.from_bytes(snapshot[:8])
 
+    def next_array(_code: int, data: bytes) -> NDArray[Any]:
+        nonlocal offset
+        dtype, shape = msgpack.unpackb(data)
+        array = np.frombuffer(snapshot, dtype, math.prod(shape), offset).reshape(shape)
+        offset += array.nbytes
+        return array.copy()
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        parts = [value.dtype.str, value.shape, value.tobytes()]
-        return msgpack.ExtType(_ARRAY, msgpack.packb(parts))
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, Table):
-        return vars(value)
-    return {name: getattr(value, name) for name in value.state}
-
-
-def _array(_code: int, data: bytes) -> Any:
-    dtype, shape, content = msgpack.unpackb(data)
-    return np.frombuffer(content, dtype).reshape(shape).copy()
+    _refill(owner, msgpack.unpackb(snapshot[8:offset], ext_hook=next_array, strict_map_key=False))
 
 
 def _refill(present: Any, saved: Any) -> Any:

@@ -100,7 +100,7 @@ class Labels(Database):
             others = (row for row in events if names.isdisjoint(people_in(json.loads(row[4]))))
             new.sql.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", others)
             new._number_events_after(self.one("SELECT max(seq) FROM sqlite_sequence") or 0)
-            facts = self.sql.execute("SELECT * FROM facts WHERE name != 'basis'")
+            facts = self.sql.execute("SELECT * FROM facts WHERE name NOT IN ('basis', 'status')")
             new.sql.executemany("REPLACE INTO facts VALUES (?, ?)", facts)
             new.facts.status = json.dumps(_without(self.status, names))
             new.facts.generation, new.facts.erased = _new_generation(), erased

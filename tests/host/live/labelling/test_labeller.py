@@ -317,9 +317,10 @@ def test_an_erasure_goes_by_who_someone_is_and_leaves_no_byte(make_site, is_fini
     fixes.y[fixes.subject == MARY_ANN] = fixes.y[fixes.subject == BO] + 2
     fixes.x[fixes.subject == MARY_ANN] *= -1
     fixes.y[fixes.subject == ANN] = place
+    site.arrive(entries=[Entry(ms(300), "sos", ANN, {"text": "broken leg " * 900})])
     play(site, fixes, 0, 1000, step=100)
     ticks = site.source.ticks(-FOREVER, FOREVER)
-    traces = [ticks.y[ticks.subject == ANN][-1].tobytes(), b'"Ann"', b"\xa3Ann", b":Ann"]
+    traces = [ticks.y[ticks.subject == ANN][-1].tobytes(), b'"Ann"', b"\xa3Ann", b":Ann", b"broken"]
 
     def holders():
         derived = [*site.folder.glob("labels*"), *site.folder.glob("snapshot*")]

@@ -23,12 +23,12 @@ import numpy as np
 
 from benchmarks.crowd import names, places, write_plan
 from benchmarks.timing import table
-from edge import cues
 from edge.reporter import Reporter, Settings
-from edge.seal import CLOCK, FRAMES, MAX_DATAGRAM, Seal, header
+from edge.seal import MAX_DATAGRAM, REPORT, Seal, header
 from host.live import actions, clock
 from host.live.links.boards import widen
 from host.live.site import Site
+from tests.support import reports
 from tests.support.hosting import await_labels, megabytes, served
 
 VIEWERS = 10
@@ -120,8 +120,10 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
                 if place == 0:
                     positions = crowd.positions(second)
                     memory.append(megabytes(pid))
-                fleet[place].date(0)
-                fleet[place].feed(*positions[place], -1, start + count * 1000 // len(fleet))
+                stamp = start + count * 1000 // len(fleet)
+                fleet[place].feed(*positions[place], -1, stamp)
+                if second == 0:
+                    fleet[place].date(stamp)
                 busy.add(fleet[place])
                 send(fleet[place])
             made = due
@@ -177,9 +179,8 @@ def sealed_rounds(crowd: Crowd, batch: int = 1) -> list[bytes]:
     for turn in range(PEAK_ROUNDS):
         ticks = range(100_000 + 10 * batch * turn, 100_000 + 10 * batch * (turn + 1), 10)
         for seal, (x, y) in zip(crowd.seals, crowd.positions(turn), strict=True):
-            frames = [[tick, x, y, 13, 0, 0, 0, 13, cues.UNKNOWN] for tick in ticks]
-            body = msgpack.packb(frames if batch > 1 else frames[0])
-            datagrams.append(seal.close(FRAMES, 1, turn + 2, body))
+            body = reports.frames(*((tick, x, y) for tick in ticks))
+            datagrams.append(seal.close(REPORT, 1, turn + 2, body))
     return datagrams
 
 
@@ -218,8 +219,8 @@ def bare_rate(crowd: Crowd, datagrams: list[bytes]) -> float:
 def peak(devices: int, batch: int) -> list[object]:
     with crowd_of(devices) as crowd, served(crowd.site):
         datagrams = sealed_rounds(crowd, batch)
-        statement = (100_000).to_bytes(4) + bytes(4)
-        host_rate(crowd, [seal.close(CLOCK, 1, 1, statement) for seal in crowd.seals])
+        statement = reports.status(100_000)
+        host_rate(crowd, [seal.close(REPORT, 1, 1, statement) for seal in crowd.seals])
         bare, host = bare_rate(crowd, datagrams) * batch, host_rate(crowd, datagrams) * batch
         lost = len(datagrams) * batch - crowd.site.record.one("SELECT count(*) FROM positions")
     return [batch, f"{bare:,.0f}", f"{host:,.0f}", f"{host / bare:.2f}", lost]

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.timing import table
 from firmware_sim.boards import CORES, find_board
-from firmware_sim.bundle import Configuration
+from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.fleet import Weather, simulate_fleet
 from firmware_sim.interpreter import MicroPython
 from firmware_sim.toolchain import compile_module, edge_package

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     Ints = MutableSequence[int]
 
-# The cues of a fix, in the order of a frame.
+# The cues of a fix.
 TIME = const(0)  # the tick counter, which wraps at 2^30
 X = const(1)
 Y = const(2)
@@ -32,7 +32,7 @@ _WRAP = const(-0x40000000)  # added first, it keeps a sum small and leaves its l
 _MAX_PAUSE = const(1 << 27)  # so that no age wraps, even at three times this
 
 # The state starts with a ring of 16 marks: fixes far enough apart to cover the window at any rate.
-# A mark starts like a frame, with TIME, X, Y, VX and VY.
+# A mark starts like the cues, with TIME, X, Y, VX and VY.
 _SPEED = const(5)  # UNKNOWN at the first fix of a track
 _ODOMETER = const(6)  # the sum of speed times time, which wraps like the ticks
 _MARK = const(8)
@@ -126,7 +126,7 @@ def _motion(state: "Ints", cues: "Ints", time: int, x: int, y: int) -> int:
     half = elapsed >> 1  # added before each division, to round it
     cues[VX] = vx = (dx * 1000 + half) // elapsed
     cues[VY] = vy = (dy * 1000 + half) // elapsed
-    speed = _length(-vx if vx < 0 else vx, -vy if vy < 0 else vy)
+    speed = length(-vx if vx < 0 else vx, -vy if vy < 0 else vy)
     if speed > state[_TOP_SPEED]:
         return UNKNOWN
 
@@ -152,7 +152,7 @@ def _pace(state: "Ints", time: int, speed: int, interval: int) -> int:
     return (((odometer - state[oldest + _ODOMETER]) & TICK_MASK) + (elapsed >> 1)) // elapsed
 
 
-def _length(x: int, y: int) -> int:
+def length(x: int, y: int) -> int:
     """The length of a vector with no negative part, to one unit, by Newton's method.
 
     Past MAX_SPEED it is only an upper bound.

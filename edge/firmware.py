@@ -1,64 +1,58 @@
-"""A deployed board: its settings made into a device, and the loop from its receiver to its link."""
+"""A deployed board's settings, made into a device."""
 
 import json
 import os
-import time
 
 from edge import TYPE_CHECKING, const
+from edge.airtime import Budget
 from edge.device import Device
-from edge.reporter import Reporter, Settings
+from edge.reporter import HEALTH, Reporter, Settings
 from edge.seal import Seal
 
 if TYPE_CHECKING:
     from typing import Any
 
     from edge.device import Link
-    from edge.gps import Gps
 
-FORMAT = const(1)
+FORMAT = const(2)
 SETTINGS = "teamcue.json"
+BEHAVIOURS = "behaviours.json"
+MODULE = "teamcue_module"
 _BOOTS = "teamcue.boot"
 
 
-def connect(link: "Link | None" = None) -> Device:
-    """The device that was deployed, on the link of its settings or on one of your own."""
-    settings = _load()
+def connect(link: "Link | None" = None, behaviours: bool = False) -> Device:
+    """The device that was deployed, on the link of its settings or on one of your own.
+
+    It runs the deployed module at each fix, and with `behaviours` the deployed bank.
+    """
+    settings = load_settings()
     if link is None and "modem" in settings:
         from edge.slip import Serial
 
-        link = Serial(_uart(settings["modem"]))
+        link = Serial(open_uart(settings["modem"]), output_pin(settings["pins"].get("modem_sleep")))
     elif link is None:
         from edge.udp import Udp
 
         link = Udp(**settings["udp"])
-    boot = _next_boot()
+    boot, resets = _next_boot()
     reporting = Settings(**settings["reporting"])
+    budget = Budget(*settings["radio"]) if "radio" in settings else None
     reporters = {
-        name: Reporter(Seal(number, bytes(key)), boot, reporting)
-        for name, (number, key) in settings["keys"].items()
+        name: Reporter(Seal(number, bytes(key)), boot, reporting, turn=turn, budget=budget)
+        for name, (number, key, turn) in settings["keys"].items()
     }
-    return Device(link, reporters, settings["unit"])
+    device = Device(link, reporters, settings["unit"])
+    device.own.health[HEALTH.index("resets")] = resets
+    behaviours = behaviours and settings["behaviours"]
+    if settings["module"] or behaviours:
+        from edge.extras import Extras
+
+        device.own.extras = Extras(device, settings["module"], behaviours)
+    return device
 
 
-def receiver(device: Device) -> "tuple[Any, Gps]":
-    """The UART of the deployed GPS receiver, and what turns its bytes into the device's fixes."""
-    from edge.gps import Gps
-
-    settings = _load()
-    return _uart(settings["gps"]), Gps(device.reporters[""], settings["projection"])
-
-
-def run() -> None:
-    device = connect()
-    uart, gps = receiver(device)
-    while True:
-        if uart.any():
-            gps.feed(uart.read(uart.any()))
-        device.poll()
-        time.sleep(0.02)
-
-
-def _load() -> "Any":
+def load_settings() -> "Any":
     with open(SETTINGS) as file:
         settings = json.load(file)
     if settings["format"] != FORMAT:
@@ -66,27 +60,34 @@ def _load() -> "Any":
     return settings
 
 
-def _uart(options: "dict[str, Any]") -> "Any":
+def open_uart(options: "dict[str, Any]") -> "Any":
     import machine
 
-    for pin in ("tx", "rx"):
-        if pin in options:
-            options[pin] = machine.Pin(options[pin])
-    return machine.UART(options.pop("id"), **options)
+    given = {name: machine.Pin(v) if name in ("tx", "rx") else v for name, v in options.items()}
+    return machine.UART(given.pop("id"), **given)
 
 
-def _next_boot() -> int:
-    """A number that this board has not used, saved before its first use.
+def output_pin(name: "int | str | None") -> "Any":
+    if name is None:
+        return None
+    import machine
+
+    return machine.Pin(name, machine.Pin.OUT, value=0)
+
+
+def _next_boot() -> "tuple[int, int]":
+    """A number that this board has not used, saved before its first use, and its resets so far.
 
     It rises by random steps from a random start, so that a wiped or copied flash, or a write
     lost with the power, is most unlikely to repeat one.
     """
     try:
         with open(_BOOTS) as file:
-            boot = int(file.read()) + 1 + int.from_bytes(os.urandom(2), "big")
+            boot, resets = map(int, file.read().split())
+        boot, resets = boot + 1 + int.from_bytes(os.urandom(2), "big"), resets + 1
     except (OSError, ValueError):
-        boot = int.from_bytes(os.urandom(4), "big")
+        boot, resets = int.from_bytes(os.urandom(4), "big"), 0
     boot %= 1 << 32
     with open(_BOOTS, "w") as file:
-        file.write(str(boot))
-    return boot
+        file.write(f"{boot} {resets}")
+    return boot, resets

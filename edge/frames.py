@@ -1,38 +1,67 @@
-"""A frame: the cues of one fix, as a msgpack array of integers."""
+"""A frame: a msgpack array of integers that needs no other frame, in at most 32 bytes.
+
+A board that reports every fix sends the first `BRIEF` fields, and the host works out the motion.
+One that skips fixes adds what it has learnt from them.
+"""
 
 from struct import pack_into as _put
 
 from edge import TYPE_CHECKING, const
+from edge.cues import MAX_SPEED, TICK_MASK
 
 if TYPE_CHECKING:
     from edge.cues import Ints
 
-# The array's head, then time, x and y, velocity, the two accelerations, pace and facing.
-MAX_FRAME = const(1 + 3 * 5 + 2 * 3 + 2 * 5 + 3 + 2)
+MAX_FRAME = const(32)
+BRIEF = const(7)
+UNIT = const(0)  # stands for the site's unit, in which lengths are counted
+FAR = const(0x1FFFFFFF)  # so that the difference of two positions stays a small integer
+
+# Each field's name on the host, what one step of it is, and its least and greatest values. Where
+# the least is -1, that means unknown. The most useful come first, since those that do not fit
+# are left off the end. The first nine always fit.
+FIELDS = (
+    ("time", 1, 0, TICK_MASK),
+    ("x", UNIT, -FAR, FAR),
+    ("y", UNIT, -FAR, FAR),
+    ("heading", 360 / 256, -1, 255),
+    ("accuracy", 0.1, -1, 65535),
+    ("speed", UNIT, -1, MAX_SPEED),
+    ("course", 2, -1, 179),
+    ("vx", UNIT, -MAX_SPEED, MAX_SPEED),
+    ("vy", UNIT, -MAX_SPEED, MAX_SPEED),
+    ("still", 0.01, -1, 100),
+    ("mean_speed", UNIT, -1, MAX_SPEED),
+    ("peak_speed", UNIT, -1, MAX_SPEED),
+    ("pace", UNIT, -1, MAX_SPEED),
+    ("acceleration", UNIT, -FAR, FAR),
+    ("turn", UNIT, -FAR, FAR),
+)
 
 
-def pack_into(buffer: bytearray, at: int, cues: "Ints") -> int:
-    """Write a frame at `at`, and return where it ends."""
-    t, x, y, vx, vy, gain, turn, pace, facing = cues
-    # A walker's frame has one shape, and a single call writes it in a third of the time.
-    rest = vx + 32 | vy + 32 | gain + 32 | turn + 32 | pace + 32 | facing + 32
-    if not (rest >> 7 or (x + 32768 | y + 32768) >> 16):
-        _put(">HIBhBh6b", buffer, at, 0x99CE, t, 0xD1, x, 0xD1, y, vx, vy, gain, turn, pace, facing)
-        return at + 18
+def place(name: str) -> int:
+    return [field[0] for field in FIELDS].index(name)
 
-    buffer[at] = 0x99
-    at += 1
-    for value in cues:
-        if -32 <= value < 128:
+
+def pack_into(buffer: bytearray, start: int, values: "Ints", count: int) -> int:
+    """Write as many of the first `count` values as fit in a frame, and return where they end."""
+    at, end = start + 1, start + MAX_FRAME
+    buffer[start] = 0x90 | count
+    for index in range(count):
+        value = values[index]
+        if -32 <= value < 128 and at < end:
             buffer[at] = value & 0xFF
             at += 1
-        elif -128 <= value < 256:
+        elif -128 <= value < 256 and at + 2 <= end:
             _put("BB", buffer, at, 0xD0 if value < 0 else 0xCC, value & 0xFF)
             at += 2
-        elif -32768 <= value < 65536:
+        elif -32768 <= value < 65536 and at + 3 <= end:
             _put(">BH", buffer, at, 0xD1 if value < 0 else 0xCD, value & 0xFFFF)
             at += 3
-        else:
+        elif at + 5 <= end:
             _put(">Bi", buffer, at, 0xD2, value)
             at += 5
+        else:
+            buffer[start] = 0x90 | index
+            break
     return at

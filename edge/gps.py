@@ -1,58 +1,78 @@
 """A GPS receiver as a source: one fix for each of its moments, in the site's integers."""
 
 from edge import TYPE_CHECKING, clock, const
+from edge.cues import MAX_SPEED
+from edge.frames import FAR
 from edge.nmea import DEGREE, Parser
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from typing import Any
 
     from edge.reporter import Reporter
 
-SHIFT = const(96)  # the bits of fraction in a projection's weights
+_MASK = const(0x3FFFFFFF)
 _DAY = const(86400000)
 _MAX_STEP_BACK = const(5000)  # talkers lag each other, and a leap second may be learned late
 _MAX_SLIP = const(60000)  # between the receiver's time and the board's, from fix to fix
-_MAX_POSITION = const(0x1FFFFFFF)
 
 
-def project(weights: "Sequence[int]", lat: int, lon: int) -> "tuple[int, int]":
-    """The host's map projection, as the cubic about the site's origin that the host fitted."""
+def project(weights: "Sequence[Any]", lat: int, lon: int) -> "tuple[int, int]":
+    """The host's map projection, as the cubic about the site's origin that the host fitted.
+
+    Only offsets from the origin become floats, and a board's hold those to a centimetre.
+    """
     lat0, lon0, a, b, c, d, e, f, g, h, i = weights
-    north = lat - lat0
-    east = (lon - lon0 + 180 * DEGREE) % (360 * DEGREE) - 180 * DEGREE
-    square = east * east
+    east = lon - lon0
+    if abs(east) > 90 * DEGREE:
+        east = (east + 180 * DEGREE) % (360 * DEGREE) - 180 * DEGREE
+    north, square = lat - lat0, float(east) * east
     x = east * (a + north * (b + north * c) + square * d)
     y = north * (e + north * (f + north * g)) + square * (h + north * i)
-    return (x >> SHIFT - 1) + 1 >> 1, (y >> SHIFT - 1) + 1 >> 1
+    return round(x), round(y)
 
 
 class Gps:
     """Fixes are timed by the receiver while its time moves like the board's, so never step back."""
 
     def __init__(
-        self, reporter: "Reporter", weights: "Sequence[int]", clock: "Callable[[], int]" = clock.now
+        self,
+        reporter: "Reporter",
+        weights: "Sequence[Any]",
+        unit: float,
+        clock: "Callable[[], int]" = clock.now,
     ) -> None:
         self.parser = Parser()
-        self.reporter = reporter
+        self.fixes = 0
+        self._reporter = reporter
         self._weights = weights
+        self._knot = round(1852 / 3600 / unit * 100)  # in hundredths of a unit a second
         self._clock = clock
-        self._time = self._time_of_day = self._heard_at = 0
+        self._tick = self._heard_at = 0
+        self._time_of_day = self._day = -1
 
     def feed(self, data: bytes) -> None:
-        for time_of_day, lat, lon, day in self.parser.feed(data):
+        for time_of_day, lat, lon, day, accuracy, knots, course in self.parser.feed(data):
             behind = (self._time_of_day - time_of_day) % _DAY
-            if not self._time or behind > _MAX_STEP_BACK:
-                self._advance(time_of_day)
-                x, y = project(self._weights, lat, lon)
-                if abs(x) < _MAX_POSITION and abs(y) < _MAX_POSITION:
-                    self.reporter.feed(x, y, -1, self._time)
-            if day is not None and time_of_day == self._time_of_day:
-                self.reporter.date(day * _DAY + time_of_day - self._time)
+            if self._time_of_day >= 0 and behind <= _MAX_STEP_BACK:
+                continue
+            self._advance(time_of_day)
+            x, y = project(self._weights, lat, lon)
+            if not (-FAR < x < FAR and -FAR < y < FAR):
+                continue
+            speed = -1 if knots < 0 else min((knots * self._knot + 5000) // 10000, MAX_SPEED)
+            course = -1 if course < 0 else (451 - course) % 360 >> 1
+            self._reporter.feed(x, y, -1, self._tick, accuracy, speed, course)
+            self.fixes += 1
+            if day >= 0 and day != self._day:
+                self._day = day
+                self._reporter.date(day * _DAY + time_of_day)
 
     def _advance(self, time_of_day: int) -> None:
         now = self._clock()
-        waited = max(clock.difference(now, self._heard_at), 1) if self._time else 1
+        waited = (now - self._heard_at) & _MASK
         step = (time_of_day - self._time_of_day) % _DAY
-        self._time += step if step and abs(step - waited) <= _MAX_SLIP else waited
-        self._time_of_day = time_of_day
-        self._heard_at = now
+        if self._time_of_day < 0 or abs(step - waited) > _MAX_SLIP:
+            step, self._day = max(waited, 1), -1
+        self._tick = clock.after(self._tick, step)
+        self._time_of_day, self._heard_at = time_of_day, now

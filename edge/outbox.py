@@ -2,14 +2,12 @@
 
 from array import array
 
-from edge import TYPE_CHECKING, const
+from edge import TYPE_CHECKING
 from edge.clock import difference
 from edge.frames import MAX_FRAME, pack_into
 
 if TYPE_CHECKING:
     from edge.cues import Ints
-
-_MAX_BATCH = const(15)  # the longest msgpack array with a head of one byte
 
 
 class Outbox:
@@ -19,32 +17,27 @@ class Outbox:
         self.capacity = capacity
         self.count = 0
         self.dropped = 0
+        self.newest = -1  # the time of the latest frame
         self._first = 0
         self._order = array("H", range(capacity))
         self._ticks = array("i", range(capacity))
         self._sizes = bytearray(capacity)
         self._frames = bytearray(capacity * MAX_FRAME)
 
-    def add(self, cues: "Ints") -> None:
+    def add(self, frame: "Ints", fields: int) -> None:
         if self.count == self.capacity:
             self._thin()
         slot = self._order[(self._first + self.count) % self.capacity]
         at = slot * MAX_FRAME
-        self._sizes[slot] = pack_into(self._frames, at, cues) - at
-        self._ticks[slot] = cues[0]
+        self._sizes[slot] = pack_into(self._frames, at, frame, fields) - at
+        self._ticks[slot] = self.newest = frame[0]
         self.count += 1
 
-    def batch(self, room: int) -> bytes:
-        """The oldest frame, or an array of as many of the oldest as fit in `room` bytes."""
-        frames, count = b"", 0
-        while count < min(self.count, _MAX_BATCH):
-            slot = self._slot(count)
-            at, size = slot * MAX_FRAME, self._sizes[slot]
-            if count and len(frames) + size >= room:
-                break
-            frames += self._frames[at : at + size]
-            count += 1
-        return bytes((0x90 | count,)) + frames if count > 1 else frames
+    def frame(self, place: int) -> bytearray:
+        """The packed frame that has `place` older ones before it."""
+        slot = self._slot(place)
+        at = slot * MAX_FRAME
+        return self._frames[at : at + self._sizes[slot]]
 
     def release(self, tick: int) -> int:
         """Forget the frames up to and including a tick, and count them."""

@@ -1,4 +1,7 @@
-"""Datagrams on a serial line, framed by SLIP (RFC 1055), for both ends."""
+"""Datagrams on a serial line, framed by SLIP (RFC 1055), for both ends.
+
+Byte 3 is escaped too: on a UART that is also MicroPython's prompt, it would stop the program.
+"""
 
 from edge import TYPE_CHECKING
 from edge.seal import MAX_DATAGRAM
@@ -9,7 +12,12 @@ if TYPE_CHECKING:
 
 def encode(datagram: bytes) -> bytes:
     escaped = datagram.replace(b"\xdb", b"\xdb\xdd").replace(b"\xc0", b"\xdb\xdc")
-    return b"\xc0" + escaped + b"\xc0"
+    return b"\xc0" + escaped.replace(b"\x03", b"\xdb\xde") + b"\xc0"
+
+
+def _unescape(part: bytes) -> bytes:
+    part = part.replace(b"\xdb\xdc", b"\xc0").replace(b"\xdb\xde", b"\x03")
+    return part.replace(b"\xdb\xdd", b"\xdb")
 
 
 class Decoder:
@@ -22,16 +30,24 @@ class Decoder:
         """The datagrams that these bytes complete."""
         parts = (self._unfinished + data).split(b"\xc0")
         self._unfinished = parts.pop()[-2 * MAX_DATAGRAM :]
-        return [p.replace(b"\xdb\xdc", b"\xc0").replace(b"\xdb\xdd", b"\xdb") for p in parts if p]
+        return [_unescape(part) for part in parts if part]
 
 
 class Serial:
-    """A link over a UART, to the host or to a radio modem that passes bytes through."""
+    """A link over a UART, to the host or to a radio modem that passes bytes through.
 
-    def __init__(self, uart: "Any") -> None:
+    The modem sleeps while its `sleep` pin is high.
+    """
+
+    def __init__(self, uart: "Any", sleep: "Any" = None) -> None:
         self._uart = uart
+        self._sleep = sleep
         self._decoder = Decoder()
         self._replies: list[bytes] = []
+
+    def power(self, on: bool) -> None:
+        if self._sleep:
+            self._sleep.value(not on)
 
     def send(self, datagram: bytes) -> None:
         self._uart.write(encode(datagram))

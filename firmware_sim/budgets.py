@@ -4,30 +4,30 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from edge.seal import ENVELOPE
-from firmware_sim.boards import CORES, ERROR, Board
-from firmware_sim.bundle import Configuration
+from firmware_sim.boards import CORES, Board
+from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.measure import Measures, Part
 
 LONGEST_PAUSE_MS = 100.0
-_POLLS_A_SECOND = 50
 _LEAK_NOISE = 256  # bytes: a few objects may come and go
-_MAX_BATCH = 15
 _TITLES = {
     "position": "reading the position",
     "step": "cues and packing",
     "module": "your module",
     "behaviours": "behaviours",
     "link": "sealing and the link",
+    "loop": "the rest of the loop",
 }
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Of one part, for one fix. The last two are at the lowest ratio seen in calibration."""
+    """Of one part, from one fix to the next. The last three span all ratios in the calibration."""
 
     allocated_bytes: float
     mean_ms: float
     worst_ms: float
+    hopeful_mean_ms: float
     cautious_mean_ms: float
     cautious_worst_ms: float
 
@@ -35,12 +35,16 @@ class Cost:
 @dataclass(frozen=True)
 class Report:
     board: str
+    library: bool
     fits: bool
     broken: dict[str, str]  # by budget: heap, leak, time or link
     heap_bytes: int
     resident_bytes: int
     peak_bytes: int
     live_bytes: dict[int, int]  # by number of steps
+    second_ms: float  # all the work in a second, with its share of collecting garbage
+    second_ms_range: tuple[float, float]
+    allocated_bytes_per_second: float
     allocated_bytes_per_step: float
     step_ms: float
     step_ms_range: tuple[float, float]
@@ -56,6 +60,8 @@ class Report:
     link_bytes_per_second: float
     link_share: float  # of the frames that it could carry
     airtime_share: float
+    notes: list[dict[str, object]]  # that reached the host
+    currents_ma: dict[str, float]
     current_ma: float
     battery_hours: float
 
@@ -65,104 +71,133 @@ def judge(
 ) -> Report:
     board, link = configuration.board, configuration.board.link
     parts = {name: _cost(board, part, measures.fixes) for name, part in measures.parts.items()}
-    step = parts["step"]
+    step, rate = parts["step"], measures.fixes / measures.seconds
 
-    core, rate = CORES[board.core], measures.fixes / measures.seconds
-    polls = _POLLS_A_SECOND if configuration.origin else 0
-    idling = board.milliseconds(measures.idle_fuel / core.lowest) * polls
-    cpu_share = (sum(cost.cautious_mean_ms for cost in parts.values()) * rate + idling) / 1000
-    pause = sum(cost.cautious_worst_ms for cost in parts.values())
-    pause += board.milliseconds(core.collection)
+    allocated = rate * sum(cost.allocated_bytes for cost in parts.values())
+    collection = board.milliseconds(CORES[board.core].collection)
+    # The calibration's collection was of a heap of 192 KB, and a smaller one is quicker.
+    collecting = collection * allocated / 192_000
+    second, hopeful, cautious = (
+        collecting + rate * sum(getattr(cost, name) for cost in parts.values())
+        for name in ("mean_ms", "hopeful_mean_ms", "cautious_mean_ms")
+    )
+    pause = collection + sum(cost.cautious_worst_ms for cost in parts.values())
+    slowness = _slowness(parts, cautious / 1000, pause, longest_pause_ms)
 
-    frames = measures.frames or [0]
-    batch = min((link.payload - ENVELOPE - 1) // max(fmean(frames), 1), _MAX_BATCH)
-    exchange = link.airtime_ms(link.payload) + link.airtime_ms(max(measures.replies))
-    frame_rate = len(measures.frames) / measures.seconds
-    link_share = frame_rate * max(exchange, link.interval_ms) / 1000 / batch
-    airtime = sum(map(link.airtime_ms, measures.datagrams)) / 1000 / measures.seconds
-    lingering = len(measures.datagrams) * link.linger_ms / 1000 / measures.seconds
-    current = _mix(board.idle_ma, board.busy_ma, cpu_share)
-    current += _mix(link.idle_ma, link.busy_ma, airtime + lingering)
-    current += board.gps_ma if configuration.origin else 0
-
-    slowness = _slowness(parts, cpu_share, pause, longest_pause_ms)
     # All that a part allocates may be live at once. But a long loop makes garbage without end,
     # and its fault is its length.
     garbage = 0 if slowness else max(max(part.allocated) for part in measures.parts.values())
     peak = max(measures.loading_peak, max(measures.live.values()) + garbage)
+    frames, link_share = measures.frames or [0], _link_share(configuration, measures)
     faults = {
         "leak": _leak(measures.live),
         "heap": peak > board.heap and f"it needs up to {peak:,} B, and has {board.heap:,} B",
         "time": slowness,
         "link": link_share > 1
-        and f"{link.name} carries too few frames for fixes at {rate:.3g} Hz: set a tolerance",
+        and f"{link.name} cannot carry so many frames: give more time between them, or a tolerance",
     }
     broken = {budget: fault for budget, fault in faults.items() if fault}
+    airtime = sum(map(link.airtime_ms, measures.datagrams)) / 1000 / measures.seconds
+    currents = _currents(configuration, measures, cautious / 1000, airtime)
     return Report(
         board=board.name,
+        library=configuration.origin is None,
         fits=not broken,
         broken=broken,
         heap_bytes=board.heap,
         resident_bytes=measures.resident,
         peak_bytes=peak,
         live_bytes=_milestones(measures.live),
+        second_ms=second,
+        second_ms_range=(hopeful, cautious),
+        allocated_bytes_per_second=allocated,
         allocated_bytes_per_step=step.allocated_bytes,
         step_ms=step.mean_ms,
-        step_ms_range=(step.mean_ms / ERROR[1], step.mean_ms / ERROR[0]),
+        step_ms_range=(step.hopeful_mean_ms, step.cautious_mean_ms),
         worst_step_ms=step.worst_ms,
         parts=parts,
-        cpu_share=cpu_share,
+        cpu_share=cautious / 1000,
         longest_pause_ms=pause,
         frame_bytes=max(frames),
         mean_frame_bytes=fmean(frames),
-        datagram_bytes=max(frames) + ENVELOPE,
+        datagram_bytes=max(frames) + ENVELOPE + 2,
         link=link.name,
-        frames_per_second=frame_rate,
+        frames_per_second=len(measures.frames) / measures.seconds,
         link_bytes_per_second=sum(measures.datagrams) / measures.seconds,
         link_share=link_share,
         airtime_share=airtime,
-        current_ma=current,
-        battery_hours=board.battery_mah / current,
+        notes=measures.notes,
+        currents_ma=currents,
+        current_ma=sum(currents.values()),
+        battery_hours=board.battery_mah / sum(currents.values()),
     )
 
 
 def describe(report: Report) -> str:
     r = report
     live = ", ".join(f"{size:,} B after {steps:,} steps" for steps, size in r.live_bytes.items())
-    return "\n".join(
-        [
-            f"{r.board}: {'fits' if r.fits else 'does not fit'}",
-            f"Heap     {r.resident_bytes:,} B resident, at most {r.peak_bytes:,} B at its peak, "
-            f"of {r.heap_bytes:,} B",
-            f"         {live}",
-            f"A fix    {'':22}{'allocates':>10}{'mean':>11}{'worst':>11}",
-            *(
-                f"         {_TITLES[name]:22}{cost.allocated_bytes:8,.0f} B"
-                f"{cost.mean_ms:8.2f} ms{cost.worst_ms:8.2f} ms"
-                for name, cost in r.parts.items()
-            ),
-            f"         Times are estimates: a step may take {r.step_ms_range[0]:.2f} to "
-            f"{r.step_ms_range[1]:.2f} ms. At their most cautious,",
-            f"         the processor is {r.cpu_share:.0%} busy, and the longest pause is "
-            f"{r.longest_pause_ms:.0f} ms.",
-            f"Frames   {r.mean_frame_bytes:.1f} B on average, at most {r.frame_bytes} B "
-            f"({r.datagram_bytes} B sealed), {r.frames_per_second:.2f} a second",
-            f"Link     {r.link}: {r.link_bytes_per_second:.0f} B a second, {r.link_share:.2%} of "
-            f"what it can carry, on the air {r.airtime_share:.2%} of the time",
-            f"Battery  {r.battery_hours:.0f} h on {r.battery_hours * r.current_ma:,.0f} mAh, at "
-            f"{r.current_ma:.0f} mA by the board's stated currents",
-        ]
-    )
+    currents = " + ".join(f"{name} {ma:.1f}" for name, ma in r.currents_ma.items())
+    role = "as a robot's library" if r.library else "as a GPS tracker"
+    lines = [
+        f"{r.board}, {role}: {'fits' if r.fits else 'does not fit'}",
+        f"A second {r.second_ms:.1f} ms of work (an estimate: {r.second_ms_range[0]:.1f} to "
+        f"{r.second_ms_range[1]:.1f}), which allocates {r.allocated_bytes_per_second:,.0f} B",
+        f"A fix    {'':22}{'allocates':>10}{'mean':>11}{'worst':>11}",
+        *(
+            f"         {_TITLES[name]:22}{cost.allocated_bytes:8,.0f} B"
+            f"{cost.mean_ms:8.2f} ms{cost.worst_ms:8.2f} ms"
+            for name, cost in r.parts.items()
+        ),
+        f"         At the most cautious, the longest pause is {r.longest_pause_ms:.0f} ms.",
+        f"Heap     {r.resident_bytes:,} B resident, at most {r.peak_bytes:,} B at its peak, "
+        f"of {r.heap_bytes:,} B",
+        f"         {live}",
+        f"Frames   {r.mean_frame_bytes:.1f} B on average, at most {r.frame_bytes} B "
+        f"({r.datagram_bytes} B sealed), {r.frames_per_second * 60:.3g} a minute",
+        f"Link     {r.link}: {r.link_bytes_per_second:.0f} B a second, {r.link_share:.2%} of "
+        f"what it can carry, on the air {r.airtime_share:.2%} of the time",
+        f"Battery  {r.battery_hours:.0f} h on {r.battery_hours * r.current_ma:,.0f} mAh, by the "
+        f"board's stated currents: {currents} mA",
+    ]
+    if r.notes:
+        lines.append(f"Notes    {len(r.notes)} reached the host; the last was {r.notes[-1]}")
+    return "\n".join(lines)
 
 
 def _cost(board: Board, part: Part, fixes: int) -> Cost:
     core = CORES[board.core]
-    usual, lowest = core.allocating if any(part.allocated) else core.integer, core.lowest
-    if part.uses_ulab and core.ulab:
-        usual = lowest = core.ulab
-    fuel = fmean(part.fuel[:fixes]), max(part.fuel)
-    times = (board.milliseconds(used / ratio) for ratio in (usual, lowest) for used in fuel)
-    return Cost(fmean(part.allocated), *times)
+    lowest = core.ulab if part.uses_ulab else core.lowest
+    usual = core.usual if lowest == core.lowest else lowest  # software floats are a case apart
+    mean, worst = fmean(part.fuel[:fixes]), max(part.fuel)
+    counts = mean / usual, worst / usual, mean / core.highest, mean / lowest, worst / lowest
+    return Cost(fmean(part.allocated[:fixes]), *map(board.milliseconds, counts))
+
+
+def _link_share(configuration: Configuration, measures: Measures) -> float:
+    link, size = configuration.board.link, fmean(measures.frames or [1])
+    if link.slot_ms:
+        turn = max(link.slot_ms, link.airtime_ms(ENVELOPE + 2 + size) / link.duty)
+        return measures.subjects * turn / configuration.every_ms
+    report = link.airtime_ms(link.payload)
+    exchange = max(report + link.airtime_ms(max(measures.replies, default=0)), report / link.duty)
+    batch = (link.payload - ENVELOPE - 4) // size
+    wanted = len(measures.frames)
+    if not (configuration.every_ms or configuration.tolerance):  # a full link delivers fewer
+        wanted = measures.fixes * measures.subjects
+    return wanted / measures.seconds * exchange / 1000 / batch
+
+
+def _currents(
+    configuration: Configuration, measures: Measures, busy: float, airtime: float
+) -> dict[str, float]:
+    board, link = configuration.board, configuration.board.link
+    lingering = len(measures.datagrams) * link.linger_ms / 1000 / measures.seconds
+    radio = _mix(link.idle_ma, link.busy_ma, airtime + lingering)
+    if link.sleep_ma is not None:
+        asleep = max(1 - measures.awake_seconds / measures.seconds, 0)
+        radio -= (link.idle_ma - link.sleep_ma) * asleep
+    currents = {"processor": _mix(board.idle_ma, board.busy_ma, busy), "radio": radio}
+    return currents | ({"receiver": board.gps_ma} if configuration.origin else {})
 
 
 def _mix(idle: float, busy: float, share: float) -> float:

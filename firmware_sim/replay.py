@@ -1,5 +1,6 @@
 """A recording played to a live host: the real edge code for each subject, over real UDP."""
 
+import logging
 import math
 import random
 import secrets
@@ -15,12 +16,15 @@ import numpy as np
 
 from edge import clock as ticks
 from edge.cues import TICK_MASK
+from edge.frames import FAR
 from edge.reporter import Reporter, Settings
 from edge.seal import MAX_DATAGRAM, Seal, header
+from host import wire
 from host.cues.resample import LONGEST_STAY
 from host.cues.sensing import Sensing
 from host.errors import InputError
 from host.live import actions, clock
+from host.live.intake import EARLIEST
 from host.live.links.boards import widen
 from host.live.site import Site
 from host.live.store.registry import Device
@@ -32,8 +36,11 @@ FIRST_PATIENCE = 10.0
 AHEAD = 86_400_000  # milliseconds of recording that may wait for acknowledgement
 AT_ONCE = 250  # devices that may send before replies are read
 HOLD_EVERY = 0.05  # seconds
+OUTBOX = 60  # frames: about as many as one datagram holds
+STRAY = 30 * 86_400_000  # a few rows this far from all the rest have a wrong date
 
-Fix = tuple[int, int, int, int, int]  # Unix milliseconds, subject's code, x, y, facing
+Fix = list[int]  # Unix milliseconds, the subject's code, and then what a reporter is fed
+log = logging.getLogger(__name__)
 
 
 def replay(
@@ -51,11 +58,14 @@ def replay(
     """
     if not speed > 0 or not 0 <= loss < 1:
         raise InputError("the speed must be above 0, and the loss from 0 to below 1")
-    recording = recording[np.argsort(recording.t, kind="stable")]
+    recording = without_strays(recording)
     first, last = recording.milliseconds[[0, -1]].tolist()
     with site.record.transaction():
         sensing, devices = _enrol(recording, site, objects)
         start = _start(site, sensing, last - first, speed)
+        if start < EARLIEST:
+            years = (last - first) / (365.25 * 86_400_000)
+            raise InputError(f"{recording.name} spans {years:,.0f} years: check its times")
         clock.hold(site.record, start - 1, clock.now())
         actions.begin_replay(site, start, start_plan)
     fleet = _Fleet(site, sensing, devices, loss)
@@ -73,6 +83,23 @@ def replay(
             for device in devices:
                 site.registry.revoke(device.number)
     return int(start - first)
+
+
+def without_strays(recording: Recording) -> Recording:
+    """In the order of time, and without a few rows that lie a month or more from all the rest."""
+    recording = recording[np.argsort(recording.t, kind="stable")]
+    cuts = [0, *(np.flatnonzero(np.diff(recording.milliseconds) > STRAY) + 1), len(recording)]
+    longest = int(np.argmax(np.diff(cuts)))
+    kept = recording[cuts[longest] : cuts[longest + 1]]
+    strays = len(recording) - len(kept)
+    if not 0 < strays <= max(len(kept) // 100, 1) < len(kept):
+        return recording
+    row = 0 if longest else -1
+    log.warning(
+        "%s: left out %d row(s) dated far from all the rest, such as %s's at t = %.0f.",
+        *(recording.name, strays, recording.subject.text()[row], recording.t[row]),
+    )
+    return kept
 
 
 def _enrol(
@@ -102,11 +129,12 @@ def _start(site: Site, sensing: Sensing, length: int, speed: float) -> int:
 
 
 def _fixes(recording: Recording, sensing: Sensing, shift: int) -> Iterator[Fix]:
-    x, y, facing = sensing.quantise(recording.x, recording.y, recording.heading)
-    table = np.stack([recording.milliseconds + shift, recording.subject.codes, x, y, facing], 1)
-    if np.abs(table[:, 2:4]).max() > TICK_MASK:
-        reach = TICK_MASK * sensing.unit / 1000
+    if max(np.abs(recording.x).max(), np.abs(recording.y).max()) >= FAR * sensing.unit:
+        reach = FAR * sensing.unit / 1000
         raise InputError(f"{recording.name}: a device reaches only {reach:,.0f} km from the origin")
+    fixes = recording.positions(np.arange(len(recording.subject.names)))
+    steps = wire.steps(fixes, sensing.unit).values()
+    table = np.column_stack([fixes.time + shift, fixes.subject, *steps])
     for block in range(0, len(table), 10_000):
         yield from table[block : block + 10_000].tolist()
 
@@ -118,9 +146,9 @@ class _Walker:
         self.skipped = 0
         seal = Seal(device.number, device.key)
         self.reporter = Reporter(seal, secrets.randbits(32), settings, self.clock)
-        self.reporter.date(0)
+        self.latest: int | None = None  # the time of its latest fix
         self.times: deque[int] = deque()  # of the frames in its outbox
-        self._longest_wait = 8 * settings.retry
+        self._longest_wait = 10 * settings.retry
 
     def clock(self) -> int:
         return (ticks.now() + self.skipped) & TICK_MASK
@@ -137,6 +165,7 @@ class _Fleet:
             *(sensing.span, sensing.window, sensing.gap, sensing.top_speed),
             tolerance=round(site.settings.tolerance / sensing.unit),
             heartbeat=round(site.settings.heartbeat * 1000),
+            outbox=OUTBOX,
             payload=MAX_DATAGRAM,
         )
         self.walkers = [_Walker(device, settings) for device in devices]
@@ -153,15 +182,18 @@ class _Fleet:
 
     def feed(self, fix: Fix) -> bool:
         """False if the device has no room yet."""
-        ms, code, x, y, facing = fix
+        ms, code, x, y, heading, accuracy, speed, course = fix
         walker = self.walkers[code]
         if len(walker.times) == walker.reporter.outbox.capacity:
             return False
         if not self.busy:
             self.give_up_at = time.monotonic() + self._patience
-        if walker.reporter.feed(x, y, facing, ms):
+        if walker.reporter.feed(x, y, heading, ms, accuracy, speed, course):
             walker.times.append(ms)
             self.busy[walker] = None
+        if walker.latest is None or ms - walker.latest > AHEAD:  # its ticks may have wrapped
+            walker.reporter.date(ms)
+        walker.latest = ms
         return True
 
     def oldest(self) -> float:

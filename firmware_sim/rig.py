@@ -1,39 +1,82 @@
 """Runs inside the interpreter: stand-ins for a board's hardware, and the firmware on top of them.
 
-Each part of a fix is run between two calls of the real `ticks_ms`, at which the host reads the
-fuel gauge.
+Whenever control passes from one part of the firmware to another, the rig notes the heap in use
+and calls the real `ticks_ms`, at which the host reads the fuel gauge.
 """
 
 import gc
-import json
 import sys
 import time
 from array import array
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
+PARTS = "rig", "loop", "position", "step", "module", "behaviours", "link"
+_RIG, _LOOP, _POSITION, _STEP, _MODULE, _BEHAVIOURS, _LINK = range(len(PARTS))
+_MASK = 0x3FFFFFFF
+_MOST_MARKS = 400
 lap = getattr(time, "ticks_ms")  # noqa: B009
 heap_used = getattr(gc, "mem_alloc")  # noqa: B009
-_CHUNK = 20  # the bytes that come at 9600 baud in one turn of the main loop
+
+
+class Port:
+    """A UART or a socket. It takes the memory of a UART's buffers."""
+
+    def __init__(self, size: int = 0) -> None:
+        self.buffers = bytearray(size)
+        self.sent: list[bytes] = []
+        self.waiting: list[bytes] = []
+
+    def any(self) -> int:
+        return len(self.waiting)
+
+    def read(self, _: int) -> bytes:
+        return b"" + self.waiting.pop(0)  # a copy, as a real one makes
+
+    def recv(self, size: int) -> bytes:
+        if not self.waiting:
+            raise OSError(11)
+        return self.read(size)
+
+    def write(self, data: bytes, _: object = None) -> None:
+        self.sent.append(data)
+
+    sendto = write
+
+    def setblocking(self, _: object = None) -> None:
+        pass
+
+    close = setblocking
+
+
+class Pin:
+    IN = OUT = PULL_UP = 0
+
+    def __init__(self, *_: object, value: int = 1) -> None:
+        self.level = value
+
+    def value(self, level: "int | None" = None) -> int:
+        if level is not None:
+            self.level = level
+        return self.level
+
+    def read_u16(self) -> int:
+        return 38000
 
 
 class Hardware:
-    """Plays the modules time, os, machine, network and socket, and whatever they make."""
+    """Plays the modules time, os, machine, network and socket, and most of what they make."""
 
     STA_IF = AF_INET = SOCK_DGRAM = 0
+    Pin = ADC = Pin
 
     def __init__(self) -> None:
-        self.now = 0
-        self.sent = self.reply = b""
-        self.buffers: list[bytearray] = []
+        self.now = 1000000  # long enough after the start to need all its bytes
+        self.link = Port()
         for name in ("time", "os", "machine", "network", "socket"):
             sys.modules[name] = self  # type: ignore[assignment]
-
-    def __getattr__(self, name: str) -> "Callable[..., Hardware]":
-        return lambda *_: self
 
     def ticks_ms(self) -> int:
         return self.now
@@ -41,130 +84,147 @@ class Hardware:
     def urandom(self, size: int) -> bytes:
         return b"\xa5" * size
 
-    def UART(self, _: int, **options: int) -> "Hardware":
-        self.buffers.append(bytearray(options.get("rxbuf", 256) + options.get("txbuf", 256)))
-        return self
+    def listdir(self) -> "list[str]":
+        return []
+
+    def UART(self, _: int, rxbuf: int = 256, txbuf: int = 256, **__: int) -> Port:
+        return Port(rxbuf + txbuf)
+
+    def socket(self, *_: int) -> Port:
+        return self.link
 
     def getaddrinfo(self, host: str, port: int, _: int) -> "list[list[tuple[str, int]]]":
         return [[(host, port)]]
 
-    def isconnected(self) -> bool:
-        return True
+    def feed(self, _: object = 0, timeout: object = 0) -> "Hardware":
+        return self
 
-    def any(self) -> int:
-        return len(self.reply)
-
-    def read(self, _: int) -> bytes:
-        reply, self.reply = self.reply, b""
-        return reply
-
-    def recv(self, size: int) -> bytes:
-        if not self.reply:
-            raise OSError(11)
-        return self.read(size)
-
-    def write(self, data: bytes, _: object = None) -> None:
-        self.sent = data
-
-    sendto = write
+    WDT = WLAN = active = connect = isconnected = feed
 
 
 class Rig:
-    """Stands between the source and the reporter, so that their costs can be told apart."""
-
     def __init__(self, path: "list[int]") -> None:
         self.hardware = Hardware()
         self.path = array("i", path)  # interval, x and y of each fix
-        self.time = 1000000  # long enough after the start to need all its bytes
-        self.steps = self.x = self.y = self.facing = 0
-        self.made_frame = False
+        self.marks = array("i", range(2 * _MOST_MARKS))  # a part, and the heap in use at its start
+        self.marked = self.steps = self.awake = self.part = self.read = 0
+        self.began = self.until = self.hardware.now
         self.given: Any = None
+        self.tracker: Any = None
         self.device: Any = None
-        self.objects: Any = None
-        self.reporter: Any = None
-        self.source: Any = None
-        self.extra: Any = None
-        self.bank: Any = None
+        self.feed: Any = None
 
     def boot(self, has_receiver: bool) -> None:
-        from edge import firmware
-        from edge.device import Device
+        if has_receiver:
+            from edge.tracker import Tracker
 
-        self.device = firmware.connect()
-        self.objects = self.device.reporters  # they take their memory, and are never fed
-        self.reporter = self.objects[""]
-        self.device.reporters = {"": self.reporter}
-        tap: Any = self
-        tapped = Device(self.device.link, {"": tap}, self.device.unit)
-        self.source = firmware.receiver(tapped)[1] if has_receiver else tapped
-
-    def adopt(self, module: "Any") -> None:
-        if not hasattr(module, "step"):
-            raise TypeError("it needs a function step(cues)")
-        self.extra = module
-
-    def load_behaviours(self, path: str) -> None:
-        from edge.bank import Onboard
-
-        with open(path) as file:
-            self.bank = Onboard(json.load(file))
-
-    def feed(self, x: int, y: int, facing: int, _: object) -> None:
-        self.x, self.y, self.facing = x, y, facing
-
-    def date(self, offset: int) -> None:
-        self.reporter.date(offset)
-
-    def cost(self, part: "Callable[[], None]") -> int:
-        """The bytes that a part allocates."""
-        before = heap_used()
-        lap()
-        part()
-        lap()
-        return int(heap_used() - before)
-
-    def advance(self, interval: int, given: "Any") -> None:
-        self.hardware.now = (self.hardware.now - 0x40000000 + interval) & 0x3FFFFFFF
-        self.time += interval
-        self.given = given
-
-    def nothing(self) -> None:
-        pass
-
-    def position(self) -> None:
-        if isinstance(self.given, bytes):
-            for at in range(0, len(self.given), _CHUNK):
-                self.source.feed(self.given[at : at + _CHUNK])
+            self.tracker = Tracker()
+            self.device = self.tracker.device
         else:
-            self.source.feed(*self.given)
+            from edge import firmware
 
-    def step(self) -> None:
-        self.made_frame = self.reporter.feed(self.x, self.y, self.facing, self.time)
+            self.device = firmware.connect(behaviours=True)
+        self.feed = self.device.own.feed
+        self.hardware.link = getattr(self.device.link, "_uart", self.hardware.link)
 
-    def module(self) -> None:
-        self.extra.step(self.reporter.cues)
+    def meter(self) -> None:
+        """Put a mark on the way into and out of each part."""
+        self.device.poll = self._metered(_LINK, self.device.poll)
+        self.device.own.feed = self._metered(_STEP, self.feed)
+        if self.tracker:
+            gps = self.tracker.receiver.gps
+            gps.feed = self._metered(_POSITION, gps.feed)
+        if extras := self.device.own.extras:
+            extras.run_module = self._metered(_MODULE, extras.run_module)
+            extras.run_bank = self._metered(_BEHAVIOURS, extras.run_bank)
+            extras.stop_module = _fail
 
-    def behaviours(self) -> None:
-        """The object swings to and fro beside the subject, so that executions start and end."""
-        x, y = self.x * self.device.unit, self.y * self.device.unit
-        self.bank.step(x, y, None, x + abs(self.time // 100 % 100 - 50) / 5, y)
+    def calibrate(self) -> None:
+        """A call with no marks, and then the same with two."""
+        for call in _nothing, self._metered(_STEP, _nothing):
+            self._mark(_LOOP)
+            call(1)
+            self._mark(_RIG)
 
-    def link(self) -> None:
-        self.hardware.sent = b""
-        self.device.poll()
+    def begin(self, interval: int, given: "Any") -> None:
+        """A fix comes now, and the next after an interval."""
+        self.began, self.until = self.until, self.until + interval
+        # What a fast receiver said that has not been read yet is there at once.
+        left = self.given if self.tracker and self.given else given[:0]
+        self.given, self.read = left + given, -len(left)
+
+    def run(self) -> "tuple[list[bytes], bool, list[int]]":
+        """Go on until a datagram is sent or the next fix is due."""
+        hardware, link = self.hardware, self.hardware.link
+        link.sent.clear()
+        while hardware.now < self.until and not link.sent and self.marked < _MOST_MARKS:
+            wait = self._track() if self.tracker else self._drive()
+            sleep = getattr(self.device.link, "_sleep", None)
+            self.awake += 0 if sleep and sleep.level else wait
+            hardware.now += wait
+        marks, self.marked = list(self.marks[: self.marked]), 0
+        return link.sent, hardware.now < self.until, marks
 
     def endure(self, count: int) -> None:
-        """Go round the path with the link down."""
+        """Go round the path with the link down, and no marks."""
+        hardware, own = self.hardware, self.device.own
+        self.marked = -1
         for _ in range(count):
             at = self.steps * 3 % len(self.path)
-            self.advance(self.path[at], None)
-            self.x, self.y = self.path[at + 1], self.path[at + 2]
-            self.step()
-            if self.extra:
-                self.module()
-            if self.bank:
-                self.behaviours()
+            hardware.now = (hardware.now - _MASK - 1 + self.path[at]) & _MASK
+            self.feed(self.path[at + 1], self.path[at + 2], -1, hardware.now)
             self.steps += 1
             if self.steps % 250 == 0:
-                self.link()
-                self.hardware.sent = b""
+                self.device.poll()
+                hardware.link.sent.clear()
+        own._notes.clear()  # they are bounded, but may fill too slowly to show it
+
+    def _track(self) -> int:
+        """One pass of a tracker's loop, with what has come at 9600 baud since the last."""
+        size = (self.hardware.now - self.began) * 960 // 1000 - self.read
+        if size and self.given:
+            self.tracker.receiver._uart.waiting.append(self.given[:size])
+        self.given, self.read = self.given[size:], self.read + size
+        self._mark(_LOOP)
+        wait: int = self.tracker.poll()
+        self._mark(_RIG)
+        return max(wait, 1)
+
+    def _drive(self) -> int:
+        """A robot's loop, which polls twice for each fix."""
+        given, self.given = self.given, ()
+        self._mark(_POSITION)
+        for x, y, heading, name in given:
+            self.device.feed(x, y, heading, None, name)
+        self._mark(_LOOP)
+        self.device.poll()
+        self._mark(_RIG)
+        left = self.until - self.hardware.now
+        return (left + 1) // 2 if given else left
+
+    def _mark(self, part: int) -> None:
+        if self.marked >= 0:
+            lap()
+            self.marks[self.marked] = self.part = part
+            self.marks[self.marked + 1] = heap_used()
+            self.marked += 2
+            lap()
+
+    def _metered(self, part: int, call: "Any") -> "Any":
+        # Spelt out, since *arguments would allocate.
+        def metered(a=None, b=None, c=0, d=0, e=0, f=0, g=0):  # type: ignore[no-untyped-def]
+            outer = self.part
+            self._mark(part)
+            result = call() if a is None else call(a) if b is None else call(a, b, c, d, e, f, g)
+            self._mark(outer)
+            return result
+
+        return metered
+
+
+def _nothing(_: int) -> None:
+    pass
+
+
+def _fail(error: Exception) -> None:
+    raise error

@@ -43,15 +43,15 @@ def sentence(text: str) -> bytes:
     return f"${text}*{reduce(operator.xor, text.encode()):02X}\r\n".encode()
 
 
-def sentences(unix_ms: int, lat: float, lon: float) -> bytes:
-    """All that a common receiver says for one fix."""
+def sentences(unix_ms: int, lat: float, lon: float, chatter: bool = True) -> bytes:
+    """What a common receiver says for one fix: with `chatter`, all that it says when new."""
     moment = datetime.fromtimestamp(unix_ms // 1000, UTC)
     time = f"{moment:%H%M%S}.{unix_ms % 1000:03}"
     place = f"{_angle(lat, 2)},{'NS'[lat < 0]},{_angle(lon, 3)},{'EW'[lon < 0]}"
     texts = (
-        f"GNRMC,{time},A,{place},0.040,,{moment:%d%m%y},,,A",
+        f"GNRMC,{time},A,{place},2.340,77.52,{moment:%d%m%y},,,A",
         f"GNGGA,{time},{place},1,08,0.90,83.1,M,45.5,M,,",
-        *_CHATTER,
+        *_CHATTER * chatter,
     )
     return b"".join(map(sentence, texts))
 

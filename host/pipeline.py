@@ -13,6 +13,7 @@ from host.errors import InputError
 from host.formats import read_landmarks
 from host.formats.output import PathLike
 from host.formats.text import tidy
+from host.notes import Notes
 from host.recognition.engine import Engine, Output
 from host.recognition.model import Model, default_model, load
 from host.recognition.options import NO_LAG, Options
@@ -55,7 +56,7 @@ def _watchers(setup: Setup) -> list[Watcher]:
 
         tick = (setup.behaviours or model.sensing).tick
         watchers.append(Narrator(tick, setup.behaviours, setup.landmarks, model))
-    return [*watchers, PlanWatcher(setup.landmarks, model.names, setup.zone)]
+    return [*watchers, Notes(), PlanWatcher(setup.landmarks, model.names, setup.zone)]
 
 
 @dataclass(frozen=True)

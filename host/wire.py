@@ -1,37 +1,80 @@
-"""The host's end of the wire, with no I/O: a sealed datagram in, dated frames and a reply out."""
+"""The host's end of the wire, with no I/O: a sealed report in; frames, entries and a reply out."""
 
+import json
 import struct
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from operator import le
+from typing import Any, NamedTuple
 
 import msgpack
 import numpy as np
 
+from edge import reporter
+from edge.airtime import Budget
 from edge.clock import difference
-from edge.cues import FIELDS, MAX_SPEED, TICK_MASK, UNKNOWN
-from edge.seal import ACK, ASK_CLOCK, CLOCK, FRAMES, Seal
-from host.arrays import Ints
+from edge.cues import TICK_MASK
+from edge.frames import BRIEF, FIELDS, UNIT
+from edge.seal import REPLY, REPORT, Seal
+from host.arrays import Floats, Ints
 from host.positions import Positions, Source
+from host.watching import EntryKind
 
 GPS_ERA = 1024 * 7 * 86_400_000  # a receiver's count of weeks rolls over after this
 MAX_SKEW = 5000  # a stated time further than this from the host's is not believed
 MAX_DRIFT = 0.001  # of a board's clock
 MAX_DELAY = 300_000  # a longer one means that the board's clock stood still
-MAX_TIME = 1 << 45
+LEFT_OFF = -(2**31)  # stands for a field that a frame did not have
+_DAY = 86_400_000
+_MAX_ACTIVITY = 32  # bytes of its name
+_, _, _LEAST, _MOST = zip(*FIELDS, strict=True)
+_PADDING = [[LEFT_OFF] * (len(FIELDS) - length) for length in range(len(FIELDS) + 1)]
+_RECEIVER = {  # by the states of `edge.receiver`
+    0: "its GPS receiver is silent: check the wiring",
+    1: "its GPS receiver is garbled: trying other baud rates",
+    2: "no GPS fix",
+}
+
+Deployment = Mapping[str, Any]  # what `deploy` notes of a board: its turn, slot, radio and carrier
+Said = tuple[int, EntryKind, dict[str, Any]]
 
 
 class Boot(NamedTuple):
     """All that the host keeps about one boot of one device. Times are Unix milliseconds."""
 
-    counter: int  # of the newest datagram
+    counter: int  # of the newest report
     tick: int  # the latest that the device stated ...
     time: int  # ... and when that was
-    latest: int | None  # the time of the newest frame
     clock: str  # "stated", "rollover" (stated, then mended), "arrival" or "wrong" (so by arrival)
-    dropped: int  # frames that the device thinned from its outbox
+    in_order: int | None = None  # the time up to which no frame is missing
+    latest: int | None = None  # the time of the newest frame
+    sos: int = -1  # the tick of the latest
+    notes: int = 0  # the number of the next
+
+
+class Feedback(NamedTuple):
+    """What a reply tells the wearer."""
+
+    team_size: int = 0
+    activity: str = ""
+    separated: bool = False
+    recalled: bool = False
+    every: int | None = None  # seconds between frames, if not as deployed
+
+
+class Received(NamedTuple):
+    """Keep all of it or none, and only then reply."""
+
+    boot: Boot | None
+    frames: list[list[int]]  # with Unix times. One that was ahead of its turn comes again.
+    entries: list[Said]
+    health: dict[str, int] | None
+    reply: bytes
+    urgent: bool = False
 
 
 class Refused(Exception):
-    """A datagram that gets no reply. Its text is "forged", "replayed" or "malformed"."""
+    """A datagram that gets no reply: "forged", "replayed", "malformed" or "outdated"."""
 
 
 def receive(
@@ -41,96 +84,247 @@ def receive(
     boot: Boot | None,
     now: int,
     trust_clock: bool = False,
-) -> tuple[Boot | None, list[list[int]], bytes]:
+    feedback: Feedback = Feedback(),  # noqa: B008 (it is immutable)
+) -> Received:
     """Open a datagram with the seal and the boot that its header names.
 
-    Gives the boot as it now stands, the frames not seen before (oldest first, with TIME in Unix
-    milliseconds) and the reply. Keep the first two together or not at all, and only then reply.
     With `trust_clock`, as for a replayed recording, any time that the device states is believed.
     """
     kind, _, boot_number, counter = header
+    if kind < REPORT:
+        raise Refused("outdated")
     body = seal.open(datagram)
-    if body is None or kind not in (CLOCK, FRAMES):
+    if body is None or kind != REPORT:
         raise Refused("forged")
     if boot and difference(counter, boot.counter) <= 0:
         raise Refused("replayed")
-    if kind == CLOCK:
-        boot = _set_clock(boot, counter, body, now, trust_clock)
-        return boot, [], seal.close(ACK, boot_number, counter, b"")
-    if boot is None:
-        return None, [], seal.close(ASK_CLOCK, boot_number, counter, b"")
+    keyed, frames = _unpack(body)
 
-    frames = _unpack(body)
-    reply = seal.close(ACK, boot_number, counter, struct.pack(">i", frames[-1][0]))
-    _, tick, time, latest, clock, dropped = boot
-    fresh = []
-    for frame in frames:
-        frame[0] = time + difference(frame[0], tick)
-        if latest is None or frame[0] > latest:
-            latest = frame[0]
-            fresh.append(frame)
-    return Boot(counter, tick, time, latest, clock, dropped), fresh, reply
+    health = None
+    if status := keyed.get(reporter.STATUS):
+        boot = _set_clock(boot, status, now, trust_clock)
+        stated = zip(("dropped", *reporter.HEALTH), status[3:], strict=True)
+        health = {name: value for name, value in stated if value >= 0}
+    if boot is None:
+        reply = _reply(-1, 0, reporter.SEND_STATUS, feedback)
+        return Received(None, [], [], None, seal.close(REPLY, boot_number, counter, reply))
+
+    last = frames[-1][0] if frames else -1
+    boot, fresh = _date_frames(boot, counter, frames, keyed.get(reporter.NEWEST))
+    entries: list[Said] = []
+    if keyed:
+        boot = _read_entries(boot, keyed, entries)
+        if health and last < 0:
+            entries.append((now, "heartbeat", {}))
+    sealed = seal.close(REPLY, boot_number, counter, _reply(last, boot.notes, 0, feedback))
+    return Received(boot, fresh, entries, health, sealed, reporter.SOS in keyed)
 
 
 def positions(subjects: Ints, frames: Ints, unit: float) -> Positions:
-    """Dated frames, in metres."""
-    time, *lengths, facing = frames.T
-    x, y, vx, vy, acceleration, turn, pace = np.multiply(lengths, unit)
-    heading = np.where(facing == UNKNOWN, np.nan, facing * (360 / 256))
-    motion = {"vx": vx, "vy": vy, "acceleration": acceleration, "turn": turn, "pace": pace}
-    return Positions.of(subjects, time, x, y, Source.FRAME, heading=heading, **motion)
+    """Dated frames, in metres and degrees."""
+    known: dict[str, Floats] = {}
+    for (name, step, least, _), column in zip(FIELDS[1:], frames.T[1:], strict=True):
+        is_known = column >= (0 if least == -1 and name != "pace" else least)
+        known[name] = np.where(is_known, column * (step or unit), np.nan)
+    has_motion = frames[:, BRIEF] != LEFT_OFF
+    usual: dict[str, Any] = {
+        "pace": np.hypot(known["vx"], known["vy"]),
+        "acceleration": 0,
+        "turn": 0,
+    }
+    for name, value in usual.items():
+        known[name] = np.where(has_motion & np.isnan(known[name]), value, known[name])
+    source = np.where(has_motion, Source.FRAME, Source.FIX)
+    return Positions.of(subjects, frames[:, 0], source=source, **known)
 
 
-def _set_clock(old: Boot | None, counter: int, body: bytes, now: int, trust: bool) -> Boot:
-    if len(body) not in (8, 16):
-        raise Refused("malformed")
-    tick, dropped = struct.unpack_from(">iI", body)
+def steps(fixes: Positions, unit: float) -> dict[str, Ints]:
+    """What a board is given of each fix, in the steps of a frame, with -1 for unknown."""
+    counted = {}
+    for name, step, least, most in FIELDS[1:BRIEF]:
+        count = np.rint(getattr(fixes, name) / (unit if step == UNIT else step))
+        if name in ("heading", "course"):
+            count = np.where(np.isfinite(count), count, np.nan) % (most + 1)
+        if least == -1:
+            count = np.where(count >= 0, np.minimum(count, most), -1)
+        counted[name] = count.astype(np.int64)
+    return counted
+
+
+def rounded(fixes: Positions, unit: float) -> Positions:
+    """As they would come off the wire, so that a recording and its replay get the same labels."""
+    counted, columns = steps(fixes, unit), {}
+    for name, step, least, _ in FIELDS[1:BRIEF]:
+        is_unknown = (counted[name] < 0) & (least == -1)
+        columns[name] = np.where(is_unknown, np.nan, counted[name] * (step or unit))
+    return replace(fixes, **columns)
+
+
+def describe_health(health: Mapping[str, int]) -> str:
+    counts = {
+        "satellites": "{} satellites",
+        "errors": "{} bad sentences",
+        "resets": "{} resets",
+        "dropped": "{} frames dropped",
+    }
+    parts = [_RECEIVER.get(health.get("receiver", -1))]
+    parts += [text.format(health[name]) for name, text in counts.items() if health.get(name)]
+    return ", ".join(filter(None, parts))
+
+
+class Airtime:
+    """Keeps the host's replies within the duty cycle of the radio that its boards share."""
+
+    def __init__(self) -> None:
+        self._budget: Budget | None = None
+
+    def allows(self, deployment: Deployment | None, received: Received, now: int) -> bool:
+        if not (deployment and deployment.get("radio")):
+            return True
+        self._budget = self._budget or Budget(*deployment["radio"])
+        if is_allowed := self._budget.allows(now & TICK_MASK, received.urgent):
+            self._budget.spend(len(received.reply))
+        return is_allowed
+
+
+def takes_turns(deployment: Deployment | None) -> bool:
+    return bool(deployment and deployment.get("slot"))
+
+
+def least_interval(deployments: Iterable[Deployment | None]) -> int:
+    """The seconds that hold every turn on the shared channel."""
+    ends = [(one["turn"] + 1) * one["slot"] for one in deployments if one and one.get("slot")]
+    return int(-(-max(ends, default=0) // 1000))
+
+
+def _reply(last: int, notes: int, flags: int, feedback: Feedback) -> bytes:
+    size, activity, separated, recalled, every = feedback
+    flags |= separated * reporter.SEPARATED | recalled * reporter.RECALLED
+    interval = reporter.AS_DEPLOYED if every is None else every
+    name = activity.encode()[:_MAX_ACTIVITY].decode(errors="ignore").encode()
+    return (
+        struct.pack(reporter.REPLY_FORMAT, last, notes & 255, flags, min(size, 255), interval)
+        + name
+    )
+
+
+def _date_frames(
+    boot: Boot, counter: int, frames: list[list[int]], newest: list[int] | None
+) -> tuple[Boot, list[list[int]]]:
+    _, tick, time, clock, in_order, latest, *rest = boot
+    fresh = []
+    for frame in frames:
+        frame[0] = time + difference(frame[0], tick)
+        if in_order is None or frame[0] > in_order:
+            in_order = frame[0]
+            latest = in_order if latest is None else max(latest, in_order)
+            fresh.append(frame + _PADDING[len(frame)])
+    if newest:
+        newest[0] = time + difference(newest[0], tick)
+        if latest is None or newest[0] > latest:
+            latest = newest[0]
+            fresh.append(newest + _PADDING[len(newest)])
+    return Boot(counter, tick, time, clock, in_order, latest, *rest), fresh
+
+
+def _read_entries(boot: Boot, keyed: dict[int, Any], entries: list[Said]) -> Boot:
+    def when(tick: int) -> int:
+        return boot.time + difference(tick, boot.tick)
+
+    if (sos := keyed.get(reporter.SOS, boot.sos)) != boot.sos:
+        entries.append((when(sos), "sos", {}))
+    first, *notes = keyed.get(reporter.NOTES) or [0]
+    for number, (tick, text) in enumerate(zip(notes[::2], notes[1::2], strict=True), first):
+        if number >= boot.notes:
+            entries.append((when(tick), "note", _note(text.decode(errors="replace"))))
+    return boot._replace(sos=sos, notes=max(boot.notes, first + len(notes) // 2))
+
+
+def _note(text: str) -> dict[str, Any]:
+    """One that was cut short, or that holds a NaN, is kept as text."""
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except ValueError:
+        return {"text": text.removeprefix('"')}
+    match value:
+        case dict():
+            return {"values": value}
+        case [str() as behaviour, str() as change]:
+            return {"behaviour": behaviour, "change": change}
+    return {"text": str(value)}
+
+
+def _set_clock(old: Boot | None, status: list[int], now: int, trust: bool) -> Boot:
+    tick, day, time_of_day = status[:3]
     time, clock = now, "arrival"
-    if len(body) == 16:
-        time, clock = _believe(struct.unpack_from(">q", body, 8)[0], now, trust)
-    if old is None or old.latest is None:
-        return Boot(counter, tick, time, None, clock, dropped)
+    if time_of_day >= 0:
+        time, clock = _believe(day * _DAY + time_of_day, now, trust)
+    if old is None:
+        return Boot(0, tick, time, clock)
+    if old.latest is None:
+        return old._replace(tick=tick, time=time, clock=clock)
 
     change = difference(time - tick, old.time - old.tick)
-    if clock in ("arrival", "wrong") and 0 < change < MAX_DELAY:
+    if clock in ("arrival", "wrong") and abs(change) < MAX_DELAY:
         # A delay only ever makes a statement look later, so follow no faster than clocks drift.
         allowed = min(change, int(max(time - change - old.time, 0) * MAX_DRIFT))
+        if old.latest != old.in_order:  # that frame will come again, and must get the same time
+            allowed = 0
         time, change = time - change + allowed, allowed
-    return Boot(counter, tick, time, old.latest + change, clock, dropped)
+    in_order = None if old.in_order is None else old.in_order + change
+    return old._replace(
+        tick=tick, time=time, clock=clock, in_order=in_order, latest=old.latest + change
+    )
 
 
 def _believe(stated: int, now: int, trust: bool) -> tuple[int, str]:
-    if abs(stated - now) <= MAX_SKEW or (trust and abs(stated) < MAX_TIME):
+    if trust or abs(stated - now) <= MAX_SKEW:
         return stated, "stated"
     mended = stated + round((now - stated) / GPS_ERA) * GPS_ERA
     return (mended, "rollover") if abs(mended - now) <= MAX_SKEW else (now, "wrong")
 
 
-def _unpack(body: bytes) -> list[list[int]]:
+def _unpack(body: bytes) -> tuple[dict[int, Any], list[list[int]]]:
     try:
-        batch = msgpack.unpackb(body)
-    except ValueError as error:
+        keyed, *frames = msgpack.unpackb(body, strict_map_key=False)
+    except (ValueError, TypeError) as error:
         raise Refused("malformed") from error
-    if type(batch) is not list or not batch:
+    if type(keyed) is not dict or not all(map(_is_frame, frames)):
         raise Refused("malformed")
-    frames = batch if type(batch[0]) is list else [batch]
-    for frame in frames:
-        if not _is_frame(frame):
-            raise Refused("malformed")
-    return frames
+    if keyed and not all(key in _CHECKS and _CHECKS[key](keyed[key]) for key in keyed):
+        raise Refused("malformed")
+    return keyed, frames
 
 
-def _is_frame(frame: object) -> bool:
-    """Spelt out, since `map` and `max` take twice as long on the host's hottest path."""
-    if type(frame) is not list or len(frame) != FIELDS:
-        return False
-    tick, x, y, vx, vy, acceleration, turn, pace, facing = frame
-    return bool(
-        type(tick) is type(x) is type(y) is type(vx) is type(vy) is int
-        and type(acceleration) is type(turn) is type(pace) is type(facing) is int
-        and 0 <= tick | abs(x) | abs(y) | abs(acceleration) | abs(turn) <= TICK_MASK
-        and abs(vx) <= MAX_SPEED
-        and abs(vy) <= MAX_SPEED
-        and UNKNOWN <= pace <= MAX_SPEED
-        and UNKNOWN <= facing < 256
+def _is_frame(frame: Any) -> bool:
+    return (
+        type(frame) is list
+        and (len(frame) == BRIEF or BRIEF + 2 <= len(frame) <= len(FIELDS))
+        and set(map(type, frame)) == {int}
+        and all(map(le, _LEAST, frame))
+        and all(map(le, frame, _MOST))
     )
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and abs(value) <= TICK_MASK
+
+
+def _is_status(status: Any) -> bool:
+    is_whole = type(status) is list and len(status) == 4 + len(reporter.HEALTH)
+    return is_whole and all(map(_is_count, status))
+
+
+def _are_notes(notes: Any) -> bool:
+    if type(notes) is not list or len(notes) % 2 == 0:
+        return False
+    return all(map(_is_count, notes[:1] + notes[1::2])) and set(map(type, notes[2::2])) == {bytes}
+
+
+_CHECKS = {
+    reporter.STATUS: _is_status,
+    reporter.SOS: _is_count,
+    reporter.NOTES: _are_notes,
+    reporter.NEWEST: _is_frame,
+}

@@ -1,10 +1,12 @@
 """Boards and their links, as TOML files that users can write too. Currents are assumptions."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from edge.airtime import airtime
 from edge.frames import MAX_FRAME
 from edge.seal import ENVELOPE, MAX_DATAGRAM
 from host.errors import InputError
@@ -13,25 +15,28 @@ from host.formats.settings import read_toml
 _FOLDER = Path(__file__).parent
 NAMES = sorted(path.stem for path in _FOLDER.glob("*.toml"))
 CYCLES_AN_INSTRUCTION = 2  # assumed
-ERROR = 0.67, 1.2  # the least and greatest ratio of an estimate to an emulated core's count
+_MIN_PAYLOAD = ENVELOPE + MAX_FRAME + 5
+_REPLY = 40  # bytes, with an activity's name
+HOST_MS = 30  # to store a report and answer it
+_GUARD_MS = 200  # by which boards may disagree on the time, as receivers speak sooner or later
 
 Positive = Annotated[float, Field(gt=0)]
 Current = Annotated[float, Field(ge=0)]
 
 
 class Core(NamedTuple):
-    """Wasmtime's fuel for one instruction, by the kind of code, fitted on emulated cores."""
+    """Wasmtime's fuel for one instruction, from counts on emulated cores."""
 
-    integer: float
-    allocating: float
-    lowest: float  # the least seen, so the most cautious
-    ulab: float | None  # where software floats make it a case apart
+    usual: float  # of code that allocates or calls much, as all of the firmware does
+    lowest: float  # so the most cautious
+    highest: float  # of plain integer loops
+    ulab: float  # the lowest for arrays of floats
     collection: int  # instructions to collect a full heap
 
 
 CORES = {
-    "m0plus": Core(3.4, 1.7, 1.49, 0.31, 441_000),
-    "m4f": Core(5.0, 2.6, 2.1, None, 326_000),
+    "m0plus": Core(1.7, 1.49, 4.2, 0.27, 441_000),
+    "m4f": Core(2.6, 2.1, 5.9, 2.1, 326_000),
 }
 
 
@@ -43,22 +48,40 @@ class Link(_Strict):
     name: str = "radio"  # "wifi" is UDP, and any other is a serial line
     bits_per_second: Annotated[float, Field(ge=100)]
     overhead: Annotated[int, Field(ge=0)] = 2  # bytes on the air beside each datagram
-    payload: Annotated[int, Field(ge=ENVELOPE + MAX_FRAME, le=MAX_DATAGRAM)] = 250
+    payload: Annotated[int, Field(ge=_MIN_PAYLOAD, le=MAX_DATAGRAM)] = 250
     duty: Annotated[float, Field(ge=0.001, le=1)] = 1  # the share of time that it may send
+    shared: bool | None = None  # one channel for all; unset, any link with a duty cycle is
+    baud: Annotated[int, Field(gt=0)] = 9600  # between a shared radio's modems and their ends
     idle_ma: Current = 0
     busy_ma: Current = 0
+    sleep_ma: Current | None = None
     linger_ms: Current = 0  # how long it stays busy after each datagram
 
     def airtime_ms(self, size: float) -> float:
-        return (size + self.overhead) * 8000 / self.bits_per_second
+        return airtime(size, self.bits_per_second, self.overhead)
+
+    def uart_ms(self, size: int) -> float:
+        """Framed by SLIP, with a start and a stop bit for each byte."""
+        return (size + 2) * 10_000 / self.baud
 
     @property
     def retry_ms(self) -> int:
         return 400 + round(2 * self.airtime_ms(self.payload))
 
     @property
-    def interval_ms(self) -> int:
-        return round(self.airtime_ms(self.payload) / self.duty) if self.duty < 1 else 0
+    def slot_ms(self) -> int:
+        """A turn holds the longest report and its reply. 0 if the link is not shared."""
+        if not (self.duty < 1 if self.shared is None else self.shared):
+            return 0
+        report = self.airtime_ms(self.payload) + 2 * self.uart_ms(self.payload)
+        reply = HOST_MS + self.uart_ms(_REPLY) + self.airtime_ms(_REPLY)
+        # The next board's report is still on its way to its modem when the reply ends.
+        return math.ceil((report + reply - self.uart_ms(_REPLY) + _GUARD_MS) / 100) * 100
+
+    @property
+    def radio(self) -> tuple[float, int, float] | None:
+        """The arguments of `edge.airtime.Budget`, if it needs one."""
+        return (self.bits_per_second, self.overhead, self.duty) if self.duty < 1 else None
 
 
 LINKS = {
@@ -66,15 +89,17 @@ LINKS = {
     for link in (
         Link(name="wifi", bits_per_second=1e6, overhead=100, idle_ma=5, busy_ma=70, linger_ms=100),
         Link(name="serial", bits_per_second=7680),  # 9600 baud, less start and stop bits
-        # Spreading factor 7 at 125 kHz, in a band that allows a tenth of the time.
+        # Spreading factor 7 at 125 kHz, in a band that allows a tenth of the time. The preamble,
+        # header and rounding take at most as long as 20 bytes, and SLIP adds two.
         Link(
             name="lora",
-            bits_per_second=5470,
-            overhead=20,
+            bits_per_second=5468,
+            overhead=22,
             payload=180,
             duty=0.1,
             idle_ma=12,
             busy_ma=120,
+            sleep_ma=0.01,
         ),
     )
 }
@@ -91,6 +116,16 @@ class Uart(_Strict):
     txbuf: Annotated[int, Field(gt=0, le=32766)] | None = None
 
 
+class Pins(_Strict):
+    """As `machine.Pin` names them. All may be left unwired."""
+
+    led: int | str | None = None
+    button: int | str | None = None
+    buzzer: int | str | None = None
+    battery: int | str | None = None
+    modem_sleep: int | str | None = None
+
+
 class Board(_Strict):
     name: str
     core: Literal["m0plus", "m4f"]
@@ -99,6 +134,7 @@ class Board(_Strict):
     link: Link = LINKS["wifi"]
     gps: Uart | None = None
     modem: Uart | None = None
+    pins: Pins = Pins()
     busy_ma: Positive = 50
     idle_ma: Positive = 20
     gps_ma: Current = 30

@@ -102,3 +102,20 @@ def reassign_task(
 ) -> None:
     """Give a task to another party."""
     _enter(folder, "reassign", who, note, task=task, party=party)
+
+
+@app.command()
+def recall(
+    folder: Folder,
+    subjects: Annotated[
+        list[str] | None, typer.Argument(metavar="[SUBJECT]...", help="Else everyone.")
+    ] = None,
+    off: Annotated[bool, typer.Option("--off", help="End the recall.")] = False,
+) -> None:
+    """Tell the wearers of boards to come back. Each hears it in the reply to its next frame."""
+    from host.live import actions
+
+    with open_site(folder) as site, site.record.transaction():
+        for subject in subjects or [""]:
+            actions.enter(site, "recall", subject or None, {"on": not off}, {})
+    tell(f"The recall of {', '.join(subjects or ['everyone'])} is {'off' if off else 'on'}.")

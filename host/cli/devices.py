@@ -44,6 +44,17 @@ Tolerance = Annotated[
     float, typer.Option(metavar="METRES", help="Stay silent while dead reckoning is this good.")
 ]
 Heartbeat = Annotated[float, typer.Option(metavar="SECONDS", help="The longest such silence.")]
+Every = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="Between frames. Else every fix, or 60 on LoRa."),
+]
+Module = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", exists=True, help="Your own code: its step(cues) runs too."),
+]
+Objects = Annotated[
+    list[str] | None, typer.Option("--object", metavar="NAME", help="That the robot reports.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 
 
@@ -64,13 +75,12 @@ def simulate(
         Path | None, typer.Option(metavar="FILE", help="Follow its busiest subject.")
     ] = None,
     model: ModelName = None,
-    module: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", exists=True, help="Your own code: its step(cues) runs too."),
-    ] = None,
+    module: Module = None,
     behaviours: Behaviours = None,
     landmarks: Places = None,
     library: Library = False,
+    objects: Objects = None,
+    every: Every = None,
     tolerance: Tolerance = 0,
     heartbeat: Heartbeat = 10,
     steps: Annotated[
@@ -85,7 +95,7 @@ def simulate(
             raise InputError(f"put the options after `simulate {context.invoked_subcommand}`")
         return
     from firmware_sim import budgets, walks
-    from firmware_sim.bundle import Configuration
+    from firmware_sim.deploy.bundle import Configuration
     from firmware_sim.interpreter import Endless
     from firmware_sim.measure import Oversized, measure
     from host.formats import read_recording
@@ -95,16 +105,20 @@ def simulate(
         chosen = chosen.model_copy(update={"heap": heap})
     track = walks.busiest_track(read_recording(recording, reading)) if recording else None
     sensing = _model(model, track).sensing
-    walk = track or walks.made_up_walk(sensing.tick)
-    origin = None if library else walk.origin or _ANYWHERE
-    configuration = Configuration(
-        chosen, sensing, origin, tolerance, heartbeat, wifi=("network", "password")
-    )
+    if objects and not library:
+        raise InputError("a GPS tracker has no way to see an object: --object needs --library")
+    origin = None if library or not chosen.gps else (track and track.origin) or _ANYWHERE
+    configuration = Configuration(chosen, sensing, origin, tolerance, heartbeat, every)
+    configuration = replace(configuration, wifi=("van", "secret"), module=module, has_battery=True)
+    walk = track or walks.made_up_walk(configuration.fix_interval)
     if behaviours:
-        onboard = _onboard(behaviours, sensing.tick, _landmarks(landmarks, walk), walk)
+        onboard = _onboard(
+            behaviours, configuration.fix_interval, _landmarks(landmarks, walk), walk
+        )
         configuration = replace(configuration, behaviours=onboard)
     try:
-        report = budgets.judge(configuration, measure(configuration, walk, steps, module), pause)
+        measures = measure(configuration, walk, steps, len(objects or ()))
+        report = budgets.judge(configuration, measures, pause)
     except (Endless, Oversized) as error:
         endless = {"time": f"{module} runs for seconds on end, or for ever"}
         broken = endless if isinstance(error, Endless) else {"heap": str(error)}
@@ -130,6 +144,12 @@ def fleet(
     outage: Annotated[float, typer.Option(metavar="SECONDS", help="With no link at all.")] = 0,
     reboots: Annotated[int, typer.Option(min=0, help="Of each device, on average.")] = 0,
     link: Annotated[str, typer.Option(metavar="NAME", help="wifi, serial or lora.")] = "wifi",
+    every: Every = None,
+    boards: Annotated[
+        int, typer.Option(min=1, max=2000, help="How many walk in the made-up exercise.")
+    ] = 20,
+    sos: Annotated[int, typer.Option(min=0, help="Calls for help, at random moments.")] = 0,
+    gps_time: Annotated[bool, typer.Option(help="Without it, boards back off at random.")] = True,
     lateness: Annotated[float, typer.Option(metavar="SECONDS", help="That a tick waits.")] = 2,
     tolerance: Tolerance = 0,
     heartbeat: Heartbeat = 10,
@@ -138,20 +158,24 @@ def fleet(
     seed: int = 0,
     as_json: Json = False,
 ) -> None:
-    """Run a device for each subject over a bad link, and report the cost in accuracy."""
-    from firmware_sim.bundle import Configuration
+    """Run a device for each subject on one link, and report what gets through."""
+    from firmware_sim.deploy.bundle import Configuration
     from firmware_sim.exercises import degrade, random_exercise
-    from firmware_sim.fleet import Weather, describe, simulate_fleet
+    from firmware_sim.fleet.channel import Conditions
+    from firmware_sim.fleet.outcome import describe, simulate_fleet
     from host.formats import read_recording
 
-    weather = Weather(loss, delay, duplicates, outage, reboots, seed)
+    conditions = Conditions(loss, delay, duplicates, outage, reboots, seed, sos, gps_time)
     own = read_recording(files, reading, labels=True) if files else None
-    recording = own or degrade(random_exercise(seed, seconds=600), seed, intervals=(1, 1))
+    recording = own or degrade(random_exercise(seed, 600, boards), seed, intervals=(1, 1))
     loaded = _model(model, own)
-    devices = Configuration(_board("pico-w", link), loaded.sensing, None, tolerance, heartbeat)
+    board = _board("pico-w", link)
+    devices = Configuration(board, loaded.sensing, None, tolerance, heartbeat, every)
     places = _landmarks(landmarks, recording)
-    outcome = simulate_fleet(recording, loaded, devices, weather, lateness, places)
+    outcome = simulate_fleet(recording, loaded, devices, conditions, lateness, places)
     typer.echo(json.dumps(asdict(outcome)) if as_json else describe(outcome))
+    if outcome.broken:
+        raise _failure(outcome.broken)
 
 
 @simulations.command("host")
@@ -193,9 +217,7 @@ def deploy(
         str | None, typer.Option(metavar="ADDRESS", help="Of this computer, on that network.")
     ] = None,
     squad: Annotated[str | None, typer.Option(metavar="NAME", help="The subject's.")] = None,
-    objects: Annotated[
-        list[str] | None, typer.Option("--object", metavar="NAME", help="That the robot reports.")
-    ] = None,
+    objects: Objects = None,
     board: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"If it is not recognised: {_BOARDS}")
     ] = None,
@@ -204,12 +226,16 @@ def deploy(
         int | None, typer.Option(metavar="BAUD", min=1, help="Of the receiver, if not 9600.")
     ] = None,
     behaviours: Behaviours = None,
+    module: Module = None,
+    battery: Annotated[
+        bool, typer.Option("--battery", help="The cell is wired to the board's battery pin.")
+    ] = False,
     replace_main: Annotated[
         bool, typer.Option("--replace-main", help="Overwrite the board's own main.py.")
     ] = False,
 ) -> None:
     """Enrol a subject, check that the firmware fits, and install it with a new key."""
-    from firmware_sim.deploy import Order, Unfit, to_board, to_folder
+    from firmware_sim.deploy.provision import Order, Unfit, to_board, to_folder
     from host.live.site import Site
 
     if (device is None) == (out is None):
@@ -226,6 +252,8 @@ def deploy(
             wifi=(wifi, _password(wifi)) if wifi else None,
             gps_baud=gps_baud,
             behaviours=behaviours,
+            module=module,
+            battery=battery,
             replace_main=replace_main,
         )
         try:

@@ -208,6 +208,7 @@ def replay(
 ) -> None:
     """Play a recording to a host, as real devices would send it."""
     from firmware_sim.replay import replay as play
+    from firmware_sim.replay import without_strays
     from host.formats import read_recording
     from host.live import clock
 
@@ -216,7 +217,7 @@ def replay(
     except ValueError as error:
         raise InputError(f"--speed takes a number or max, not {speed!r}") from error
     with open_site(folder) as site:
-        recording = read_recording(files, reading, origin=site.origin)
+        recording = without_strays(read_recording(files, reading, origin=site.origin))
         if not site.is_served():
             tell(f"Waiting for teamcue serve {folder}")
         with progress("Replaying") as advance:

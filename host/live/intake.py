@@ -1,5 +1,6 @@
 """Judges what devices send, and commits it in groups. It has no socket, and is told the time."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -74,6 +75,7 @@ class Intake:
         self._contacts_stored = 0
         self._misdated: set[Sender] = set()
         self._advised: set[int] = set()
+        self._airtime, self._least_every = wire.Airtime(), 0
 
     def refresh(self) -> None:
         """Notice devices that were revoked or handed over. Call it before a run of input."""
@@ -106,7 +108,7 @@ class Intake:
             self.count(str(refusal))
             return None
 
-    def _open(self, data: bytes, now: int) -> bytes:
+    def _open(self, data: bytes, now: int) -> bytes | None:
         claim = header(data)
         if claim is None:
             raise wire.Refused("malformed")
@@ -119,7 +121,11 @@ class Intake:
         if not sender.may_send(now):
             raise wire.Refused("too_fast")
         old = self._boot(sender, boot_number)
-        boot, frames, reply = wire.receive(data, claim, sender.seal, old, now, kind == "replay")
+        got = wire.receive(
+            data, claim, sender.seal, old, now, kind == "replay", self._feedback(sender)
+        )
+        reply = got.reply if self._airtime.allows(sender.device.deployment, got, now) else None
+        boot, frames = got.boot, got.frames
         if boot is None:
             return reply
 
@@ -136,8 +142,32 @@ class Intake:
         if kind == "board" and boot.clock == "stated" and sender.clock.last_stamp is None:
             sender.clock.observe(now, now)  # its receiver's time bears the site's out
         fault = boot.clock if boot.clock in ("wrong", "rollover") else None
-        self._hear(sender, Contact(now, boot.latest or sender.contact.fixed, fault))
+        fixed = boot.latest or sender.contact.fixed
+        contact = sender.contact._replace(heard=now, fixed=fixed, clock=fault)
+        if kind == "board" and (got.health or got.entries):
+            contact = self._take_news(sender, got, contact)
+        self._hear(sender, contact)
         return reply
+
+    def _take_news(self, sender: Sender, got: wire.Received, contact: Contact) -> Contact:
+        for time, kind, details in got.entries:
+            if kind == "sos":  # it is told at once, and of whoever holds the board now
+                time = min(time, clock.present(self.record, self.site.lateness, contact.heard))
+                self._batch.entries.append(Entry(time, kind, sender.holders[0].subject, details))
+            else:
+                self._enter(sender, Entry(time, kind, None, details))
+        if not got.health:
+            return contact
+        percent = got.health.get("battery")
+        if percent is not None and sender.battery_changed(percent):
+            self._enter(sender, Entry(contact.heard, "battery", None, {"percent": percent}))
+        return contact._replace(battery=percent, health=json.dumps(got.health))
+
+    def _feedback(self, sender: Sender) -> wire.Feedback:
+        every = self.site.settings.every
+        if every is not None and wire.takes_turns(sender.device.deployment):
+            every = max(every, self._least_every)
+        return wire.Feedback(every=every)
 
     def _boot(self, sender: Sender, boot_number: int) -> wire.Boot | None:
         if sender.boot and sender.boot[0] == boot_number:
@@ -286,6 +316,10 @@ class Intake:
 
     def _load(self, device: Device) -> Sender:
         number = device.number
+        if wire.takes_turns(device.deployment):
+            self._least_every = wire.least_interval(
+                b.deployment for b in self.site.registry.boards()
+            )
         contact = self._contacts.get(number) or self.site.contacts.of(number)
         self.senders[number] = Sender(device, self.site.registry.holders(number), contact)
         return self.senders[number]

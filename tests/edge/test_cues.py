@@ -44,7 +44,7 @@ def test_every_cue_is_its_definition_over_the_whole_history(settings, seed):
     for (time, x, y), frame in zip(fixes, run(fixes, settings), strict=True):
         assert frame[:3] == [time % 2**30, x, y]
         vx, vy, acceleration, turn, pace = frame[3:8]
-        speed = cues._length(abs(vx), abs(vy))
+        speed = cues.length(abs(vx), abs(vy))
         interval = 0 if last is None else time - last
         afresh = last is None or (interval > gap and interval // 3 > previous)
         last, previous = time, interval
@@ -79,7 +79,7 @@ def test_length_is_right_to_one_unit():
     rng = random.Random(0)
     large = [(rng.randint(0, 16000), rng.randint(0, 16000)) for _ in range(20000)]
     for x, y in [*large, *((x, y) for x in range(60) for y in range(60))]:
-        assert abs(cues._length(x, y) - math.hypot(x, y)) <= 1
+        assert abs(cues.length(x, y) - math.hypot(x, y)) <= 1
 
 
 @pytest.mark.parametrize("period", [10, 40, 100, 1000])

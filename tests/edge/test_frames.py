@@ -2,7 +2,7 @@ import random
 
 import msgpack
 
-from edge.frames import MAX_FRAME, pack_into
+from edge.frames import FIELDS, MAX_FRAME, pack_into
 
 EDGES = [
     -(2**30),
@@ -24,26 +24,28 @@ EDGES = [
 ]
 
 
-def packed(cues):
+def packed(values):
     buffer = bytearray(64)
-    return bytes(buffer[3 : pack_into(buffer, 3, cues)])
+    end = pack_into(buffer, 3, values, len(values))
+    assert not any(buffer[end:])
+    return bytes(buffer[3:end])
 
 
-def test_msgpack_reads_every_frame_and_could_not_shorten_one_over_18_bytes():
+def test_a_frame_is_the_shortest_msgpack_of_as_many_fields_as_fit():
     rng = random.Random(0)
     for _ in range(5000):
-        cues = [rng.randrange(2**30), *(rng.randint(-32, 95) for _ in range(8))]
-        for field in rng.choices(range(1, 9), k=rng.choice([0, 1, 1, 9])):
-            cues[field] = rng.choice([*EDGES, rng.randrange(-(2**30), 2**30)])
-        assert msgpack.unpackb(packed(cues)) == cues
-        assert len(packed(cues)) <= max(len(msgpack.packb(cues)), 18)
+        values = [rng.randint(-32, 127) for _ in range(rng.choice([7, 15]))]
+        for field in rng.choices(range(len(values)), k=rng.choice([0, 1, 5, 15])):
+            values[field] = rng.choice([*EDGES, rng.randrange(-(2**30), 2**30)])
+        count = max(n for n in range(16) if len(msgpack.packb(values[:n])) <= MAX_FRAME)
+        assert msgpack.unpackb(packed(values)) == values[:count]
+        assert len(packed(values)) == len(msgpack.packb(values[:count]))
 
 
-def test_a_sprinter_with_a_compass_3_km_from_the_origin_needs_24_bytes():
-    assert len(packed([2**30 - 1, -32000, -32000, -120, -120, -120, -120, 170, 255])) == 24
+def test_the_position_and_velocity_always_fit():
+    assert len(msgpack.unpackb(packed([field[3] for field in FIELDS]))) == 9
 
 
-def test_the_largest_frame_fills_its_slot():
-    assert (
-        len(packed([2**30 - 1, 2**29, 2**29, 16000, 16000, 10**7, 10**7, 16000, 255])) == MAX_FRAME
-    )
+def test_a_car_far_from_the_origin_keeps_its_averages():
+    car = [2**30 - 1, -200_000, 200_000, -1, 50, 200, 170, -140, 140, 10, 180, 250, 200, 3, 3]
+    assert len(msgpack.unpackb(packed(car))) >= 11

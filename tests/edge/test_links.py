@@ -1,11 +1,8 @@
 import math
 import random
 import socket
-import sys
-from types import SimpleNamespace
-from unittest.mock import Mock
 
-from edge import clock, slip
+from edge import slip
 from edge.device import Device
 from edge.reporter import Reporter, Settings
 from edge.seal import Seal, header
@@ -15,8 +12,11 @@ from host import wire
 
 def test_slip_survives_noise_and_any_cutting():
     rng = random.Random(0)
-    datagrams = [bytes(rng.choices(b"\xc0\xdb\xdc\xdda", k=rng.randint(1, 600))) for _ in range(50)]
+    datagrams = [
+        bytes(rng.choices(b"\xc0\xdb\xdc\xdd\xde\x03a", k=rng.randint(1, 600))) for _ in range(50)
+    ]
     line = b"noise" * 1000 + b"".join(map(slip.encode, datagrams))
+    assert b"\x03" not in line
     for size in 1, 17, 10**6:
         decoder = slip.Decoder()
         heard = [one for at in range(0, len(line), size) for one in decoder.feed(line[at:][:size])]
@@ -33,30 +33,17 @@ def test_a_robot_reports_itself_and_the_ball_over_a_real_socket():
         device = Device(Udp(*host.getsockname()), reporters, 0.01)
         assert not device.feed(math.nan, 0)
         assert not device.feed(0, math.inf)
-        assert device.feed(1.5, -2, heading=-90)
+        assert device.feed(1.5, -2, heading=-90, accuracy=2.5, speed=1.3, course=90)
         assert device.feed(3, 4, heading=math.nan, name="ball")
         while len(got) < 2:
             device.poll()
             for _ in seals:
                 datagram, sender = host.recvfrom(600)
                 number = header(datagram)[1]
-                boots[number], frames, reply = wire.receive(
+                boots[number], frames, *_, reply, _ = wire.receive(
                     datagram, header(datagram), seals[number], boots.get(number), 0
                 )
                 for frame in frames:
-                    got[number] = frame[1:3] + frame[8:]
+                    got[number] = frame[1:7]
                 host.sendto(reply, sender)
-    assert got == {1: [150, -200, 192], 2: [300, 400, -1]}
-
-
-def test_lost_wifi_is_rejoined_every_half_minute(monkeypatch):
-    station, now = Mock(isconnected=lambda: False), [2**30 - 5000]
-    monkeypatch.setitem(sys.modules, "network", SimpleNamespace(WLAN=lambda _: station, STA_IF=0))
-    monkeypatch.setattr(clock, "now", lambda: now[0] % 2**30)
-    link = Udp("127.0.0.1", 0, ("van", "secret"))
-    station.connect.side_effect = OSError
-    for _ in range(70):
-        link.send(b"x")
-        now[0] += 1000
-    assert station.connect.call_count == 3
-    station.connect.assert_called_with("van", "secret")
+    assert got == {1: [150, -200, 192, 25, 130, 45], 2: [300, 400, -1, -1, -1, -1]}

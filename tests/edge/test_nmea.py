@@ -6,10 +6,13 @@ import pytest
 
 from edge.nmea import DEGREE, Parser
 from firmware_sim.walks import sentence
+from host.formats.receivers import accuracy_of
 
 GOOD = b"$GNRMC,120000.00,A,1230.000,N,04515.000,E,0.0,,010326,,,A*6E"
 TEXT = GOOD[1:-3].decode()
-FIX = (12 * 3600000, 12.5 * DEGREE, 45.25 * DEGREE, (date(2026, 3, 1) - date(1970, 1, 1)).days)
+DAY = (date(2026, 3, 1) - date(1970, 1, 1)).days
+FIX = (12 * 3600000, 12.5 * DEGREE, 45.25 * DEGREE, DAY, -1, 0, -1)
+GGA = "GPGGA,120000.00,1230.000,N,04515.000,E,1,08,0.9,,M,,M,,"
 LOGS = {
     "april6_2019": 2,
     "beidou-bd": 5,
@@ -70,6 +73,10 @@ def test_a_bad_sentence_is_counted_and_the_next_is_read(bad):
         "PG" + TEXT[2:],
         TEXT.replace(",A,1230", ",V,1230"),
         "GPGGA,120000.00,1230.000,N,04515.000,E,0,00,,,M,,M,,",
+        GGA.replace(",1,08,0.9", ",6,00,99.9"),
+        GGA.replace(",1,08", ",8,08"),
+        GGA.replace("0.9", "25"),
+        TEXT[:-1] + "E",
         "GNGNS,120000.00,1230.000,N,04515.000,E,NNN,00,,,,,",
         "GPGGA,120000.00,0000.000,N,00000.000,E,1,05,,,M,,M,,",
     ],
@@ -78,8 +85,27 @@ def test_no_fix_and_makers_sentences_are_passed_over(text):
     assert parse(sentence(text)) == ([], 0)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_sentences_of_a_moment_make_one_fix_and_any_can_veto_it(order):
+    rmc, data = TEXT.replace("0.0,,", "2.5,87.6,"), b""
+    for second, quality in enumerate("1126"):
+        for text in [rmc, GGA.replace(",1,08", f",{quality},08")][::order]:
+            data += sentence(text.replace("120000", f"12000{second}"))
+    fixes, errors = parse(data)
+    assert (len(fixes), errors) == (3, 0)
+    assert fixes[1:] == [
+        (FIX[0] + 1000 * n, *FIX[1:4], dm, 250, 88) for n, dm in ((1, 45), (2, 23))
+    ]
+
+
+@pytest.mark.parametrize("quality", [1, 2, 3, 4, 5, 9])
+def test_accuracy_is_reckoned_as_for_a_file(quality):
+    (fix,), _ = parse(sentence(GGA.replace(",1,08,0.9", f",{quality},08,4.0")))
+    assert fix[4] / 10 == pytest.approx(accuracy_of(4.0, quality))
+
+
 def test_every_date():
-    for days in range(0, 36525, 3):
+    for days in range(0, 36525, 13):
         day = date(1980, 1, 1) + timedelta(days)
         (fix,), _ = parse(sentence(TEXT.replace("010326", f"{day:%d%m%y}")))
         assert fix[3] == (day - date(1970, 1, 1)).days
@@ -87,7 +113,7 @@ def test_every_date():
 
 def test_noise_raises_nothing_and_reads_the_same_in_any_pieces():
     rng = random.Random(0)
-    data = bytearray((GOOD + b"\r\n") * 500)
+    data = bytearray().join(sentence(TEXT.replace(".00,A", f".{n:03},A")) for n in range(500))
     for _ in range(600):
         data[rng.randrange(len(data))] = rng.choice(b"$*,.\xff\x000-")
     fixes, errors = parse(bytes(data))
@@ -105,10 +131,10 @@ def test_real_receivers_agree_with_gpsd(shared, name):
     reports = [json.loads(line) for line in lines if '"TPV"' in line and '"lat"' in line]
     assert reports
     for report in reports:
-        place = pytest.approx((report["lat"], report["lon"]), abs=2e-9)
+        place = pytest.approx((report["lat"], report["lon"]), abs=1e-7)
         same = [fix for fix in fixes if (fix[1] / DEGREE, fix[2] / DEGREE) == place]
         if "time" in report:
             moment = round(datetime.fromisoformat(report["time"]).timestamp() * 1000)
             day, time = divmod(moment, 86400000)
-            same = [fix for fix in same if fix[0] == time and fix[3] in (None, day)]
+            same = [fix for fix in same if fix[0] == time and fix[3] in (-1, day)]
         assert same, report

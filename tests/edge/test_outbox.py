@@ -8,14 +8,11 @@ from edge.outbox import Outbox
 
 
 def frame(time):
-    return [time % 2**30, time % 70000, 0, 0, 0, 0, 0, 0, -1]
+    return [time % 2**30, time % 70000, 0, 0, 0, 0, -1]
 
 
-def take(outbox, room):
-    body = outbox.batch(room)
-    assert len(body) <= room
-    batch = msgpack.unpackb(body)
-    frames = batch if isinstance(batch[0], list) else [batch]
+def take(outbox, most):
+    frames = [msgpack.unpackb(outbox.frame(n)) for n in range(min(most, outbox.count))]
     assert outbox.release(frames[-1][0]) == len(frames)
     return frames
 
@@ -27,11 +24,11 @@ def test_every_frame_comes_out_once_and_in_order_or_is_counted(capacity):
     for step in range(5000):
         time += rng.choice([1, 50, 1000, 1000, 40000])
         added.append(frame(time))
-        outbox.add(added[-1])
+        outbox.add(added[-1], 7)
         if step // 400 % 2 and rng.random() < 0.3:
-            taken += take(outbox, rng.randint(37, 400))
+            taken += take(outbox, rng.randint(1, 15))
     while outbox.count:
-        taken += take(outbox, 230)
+        taken += take(outbox, 9)
     remaining = iter(added)
     assert all(one in remaining for one in taken)
     assert taken[-1] == added[-1]
@@ -41,9 +38,9 @@ def test_every_frame_comes_out_once_and_in_order_or_is_counted(capacity):
 def test_a_long_outage_is_covered_evenly():
     outbox = Outbox(96)
     for second in range(3600):
-        outbox.add(frame(second * 1000))
+        outbox.add(frame(second * 1000), 7)
     times = []
     while outbox.count:
-        times += [one[0] for one in take(outbox, 230)]
+        times += [one[0] for one in take(outbox, 9)]
     assert (times[0], times[-1]) == (0, 3599000)
     assert max(b - a for a, b in pairwise(times)) < 3 * 3600000 / 96

@@ -1,35 +1,36 @@
+import hashlib
 import hmac
 import random
 
 import pytest
 
-from edge.seal import ACK, FRAMES, MAX_DATAGRAM, Seal, header
+from edge.seal import MAX_DATAGRAM, REPLY, REPORT, Seal, header
 
 KEY = bytes(range(32))
 SEAL = Seal(0x010203, KEY)
 
 
-@pytest.mark.parametrize("size", [0, 1, 24, 32, 33, 580])
+@pytest.mark.parametrize("size", [0, 1, 24, 32, 33, 1180])
 def test_a_datagram_is_siv_over_the_standard_hmac(size):
     body = bytes(1) * min(size, 3) + random.Random(size).randbytes(max(size - 3, 0))
     tagging, streaming = (
         hmac.digest(KEY, b"teamcue " + use, "sha256") for use in (b"tag", b"stream")
     )
-    head = bytes.fromhex("02 010203 ffffffff 00000007")
+    head = bytes.fromhex("05 010203 ffffffff 00000007")
     envelope = head + hmac.digest(tagging, head + body, "sha256")[:8]
-    stream = b"".join(hmac.digest(streaming, envelope + bytes([i]), "sha256") for i in range(19))
+    stream = b"".join(hashlib.sha256(streaming + envelope + bytes([i])).digest() for i in range(37))
 
-    datagram = SEAL.close(FRAMES, 2**32 - 1, 7, body)
+    datagram = SEAL.close(REPORT, 2**32 - 1, 7, body)
     assert datagram == envelope + bytes(a ^ b for a, b in zip(body, stream, strict=False))
-    assert header(datagram) == (FRAMES, 0x010203, 2**32 - 1, 7)
+    assert header(datagram) == (REPORT, 0x010203, 2**32 - 1, 7)
     assert SEAL.open(datagram) == body
 
 
-@pytest.mark.parametrize("kind", [FRAMES, ACK])
+@pytest.mark.parametrize("kind", [REPORT, REPLY])
 def test_any_change_or_another_key_is_refused(kind):
     datagram = SEAL.close(kind, 1, 2, bytes(24))
     assert SEAL.open(datagram) == bytes(24)
-    assert (datagram[20:] == bytes(24)) == (kind == ACK)
+    assert datagram[20:] != bytes(24)
     assert len(datagram) == 44
     for bit in range(8 * 44):
         assert SEAL.open((int.from_bytes(datagram) ^ 1 << bit).to_bytes(44)) is None
@@ -38,7 +39,7 @@ def test_any_change_or_another_key_is_refused(kind):
 
 
 def test_a_repeated_header_does_not_repeat_the_key_stream():
-    one, other = (SEAL.close(FRAMES, 1, 2, bytes(23) + end) for end in (b"a", b"b"))
+    one, other = (SEAL.close(REPORT, 1, 2, bytes(23) + end) for end in (b"a", b"b"))
     assert one[20:36] != other[20:36]
 
 

@@ -11,9 +11,9 @@ from contextlib import ExitStack, nullcontext
 
 import pytest
 
-from firmware_sim import install
-from firmware_sim.bundle import MAIN
-from firmware_sim.deploy import Order, Unfit, to_board, to_folder
+from firmware_sim.deploy import install
+from firmware_sim.deploy.bundle import MAIN
+from firmware_sim.deploy.provision import Order, Unfit, to_board, to_folder
 from firmware_sim.walks import sentences
 from host.errors import InputError
 from host.formats.projection import to_degrees
@@ -23,7 +23,12 @@ ORIGIN = 46.5, 7.9
 # All that stands in for hardware: UART n is the terminal ../uartn.
 MACHINE = """
 import select
-Pin = int
+class Pin:
+    IN = OUT = PULL_UP = 0
+    def __init__(self, *_, **__): pass
+    def value(self, *_): return 1
+    feed = value
+WDT = Pin
 class UART:
     def __init__(self, id, **options):
         self.line, self.heard, self.poll = open("../uart%d" % id, "r+b"), b"", select.poll()
@@ -134,7 +139,7 @@ def test_a_users_main_is_kept_unless_they_ask(site, flash):
     deploy(site, flash, replace_main=True)
     assert (flash / "main.py").read_bytes() == MAIN
     (board,) = site.registry.boards("Zoë")
-    assert [board.number, list(board.key)] == key_on(flash) != first
+    assert [board.number, list(board.key)] == key_on(flash)[:2] != first[:2]
 
 
 def test_a_bad_copy_replaces_nothing_and_keeps_the_old_key(site, flash, monkeypatch):

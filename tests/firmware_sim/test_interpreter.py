@@ -9,8 +9,8 @@ import pytest
 
 from edge import cues
 from firmware_sim import toolchain
-from firmware_sim.boards import CORES, ERROR
-from firmware_sim.bundle import fit_projection
+from firmware_sim.boards import CORES
+from firmware_sim.deploy.bundle import fit_projection
 from firmware_sim.interpreter import DeviceError, Endless, MicroPython
 from firmware_sim.toolchain import compile_module, edge_package
 from host.cues.sensing import Sensing
@@ -23,15 +23,14 @@ REPORTER = """
 from edge.reporter import Reporter, Settings
 from edge.seal import Seal
 now = 0
-settings = Settings(75, 30000, 900000, 16000, tolerance=TOLERANCE, heartbeat=60000, payload=600)
+settings = Settings(75, 30000, 900000, 16000, 5, EVERY, TOLERANCE, heartbeat=60000, payload=600)
 reporter = Reporter(Seal(70000, bytes(range(32))), 4000000000, settings, lambda: now)
-reporter._unsure_since = -1
 """
 SEND = """
 seen, sent = [], []
 for now, x, y, facing in fixes:
     reporter.feed(x, y, facing)
-    seen.append(list(reporter.cues))
+    seen.append(list(reporter.sampler.cues))
     sent.append(reporter.outgoing())
 """
 
@@ -52,7 +51,7 @@ def wrapped(fixes):
 
 def test_micropython_cpython_and_numba_give_the_same_frames_and_datagrams():
     fixes = wild_fixes()
-    script = f"TOLERANCE = 0\nfixes = {wrapped(fixes)}{REPORTER}{SEND}"
+    script = f"EVERY = TOLERANCE = 0\nfixes = {wrapped(fixes)}{REPORTER}{SEND}"
     board, here = MicroPython(edge_package()), {}
     board.run(script)
     exec(script, here)
@@ -67,18 +66,22 @@ def test_micropython_cpython_and_numba_give_the_same_frames_and_datagrams():
     assert wrapped(frames) == here["seen"]
 
 
-@pytest.mark.parametrize("tolerance", [0, 20000])
-def test_a_step_needs_no_heap_even_at_the_limits(tolerance):
+@pytest.mark.parametrize(("every", "tolerance"), [(0, 0), (0, 20000), (3_600_000, 0)])
+def test_a_step_needs_no_heap_even_at_the_limits_and_after_months(every, tolerance):
     """An intermediate past 2^30 would need a long integer, and so raise MemoryError."""
     board = MicroPython(edge_package())
-    board.run(f"TOLERANCE = {tolerance}\nfixes = {wrapped(wild_fixes())}{REPORTER}")
+    board.run(f"EVERY, TOLERANCE = {every, tolerance}\nfixes = {wrapped(wild_fixes())}{REPORTER}")
     board.run("""
 import micropython
+from edge.clock import after
 def locked():
     global now
     micropython.heap_lock()
-    for now, x, y, facing in fixes:
-        reporter.feed(x, y, facing)
+    for lap in range(30):
+        for tick, x, y, facing in fixes:
+            tick = after(tick, lap * 34_000_000)
+            now = after(tick, 900_000_000 + x % 300)
+            reporter.feed(x, y, facing, tick, 65535, 16000 if y & 1 else -1, 179)
     micropython.heap_unlock()
 locked()""")
     assert board.evaluate("reporter.outbox.dropped") > 500
@@ -104,22 +107,19 @@ def read():
     assert live[1] == live[2]
 
 
-def test_estimates_keep_their_stated_error_against_emulated_cores(shared):
+def test_the_stated_range_holds_every_count_on_an_emulated_core(shared):
     reference = json.loads((shared / "device" / "reference.json").read_text())["workloads"]
-    for name in "int_arrays", "packing", "calls", "hmac_sha256", "check_int_cue", "check_text":
-        board = MicroPython(
-            {"w.mpy": compile_module(shared / "device" / "workloads" / f"{name}.py")}
-        )
+    for name, known in reference.items():
+        source = shared / "device" / "workloads" / f"{name}.py"
+        board = MicroPython({"w.mpy": compile_module(source)})
         board.run("import time, w\nw.step()")
         board.run(
             "def f():\n time.ticks_ms()\n for _ in range(10): w.step()\n time.ticks_ms()\nf()"
         )
         fuel = (board.laps[0] - board.laps[1]) / 10
         for core, ratios in CORES.items():
-            ratio = ratios.allocating if reference[name]["bytes"]["wasm"] else ratios.integer
-            counted = reference[name]["instructions"][core]
-            assert ERROR[0] - 0.03 < fuel / ratio / counted < ERROR[1] + 0.03
-            assert fuel / ratios.lowest > counted * 0.97
+            lowest = ratios.ulab if "ulab" in name else ratios.lowest
+            assert fuel / ratios.highest <= known["instructions"][core] <= fuel / lowest, name
 
 
 def test_exceptions_and_endless_loops_reach_the_host():

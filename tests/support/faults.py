@@ -10,10 +10,9 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-import msgpack
 import numpy as np
 
-from edge.seal import CLOCK, FRAMES, Seal
+from edge.seal import REPORT, Seal
 from firmware_sim.exercises import degrade, random_exercise
 from firmware_sim.replay import replay
 from host.live import clock
@@ -24,6 +23,7 @@ from host.live.site import Site
 from host.live.source import SiteSource
 from host.pipeline import Playback
 from host.ticks import Ticks
+from tests.support import reports
 from tests.support.hosting import await_labels, served
 
 Figures = dict[str, float]
@@ -138,24 +138,22 @@ def fuzz(folder: Path, count: int) -> Figures:
             for board in (registry.issue_board(name, 0.1) for name in ("victim", "liar"))
         )
         secret, phone, good = registry.phone("victim").key, registry.phone("liar"), messages(now)
-        statement = bytes(8) + now.to_bytes(8)
-        intake.datagram(honest.close(CLOCK, 1, 1, statement), now)
+        statement = reports.status(0, now)
+        intake.datagram(honest.close(REPORT, 1, 1, statement), now)
 
         def frames(turn: int) -> bytes:
-            return bytes(
-                msgpack.packb([[turn + n, 300, -70000, 9, 0, 1, 0, 9, -1] for n in (0, 1)])
-            )
+            return bytes(reports.frames((turn, 300, -70000), (turn + 1, 300, -70000)))
 
         def tampered(turn: int) -> bool:
-            datagram = mutated(honest.close(FRAMES, 1, turn + 2, frames(turn)), chance)
+            datagram = mutated(honest.close(REPORT, 1, turn + 2, frames(turn)), chance)
             return intake.datagram(datagram, now) is not None
 
         def guessed(_: int) -> bool:
             return registry.by_secret(mutated(secret, chance).decode("latin-1")) is not None
 
         def sealed_nonsense(turn: int) -> bool:
-            kind, body = (CLOCK, statement) if turn % 7 == 0 else (FRAMES, frames(turn))
-            intake.datagram(lying.close(kind, turn // 500, turn, mutated(body, chance)), now)
+            body = statement if turn % 7 == 0 else frames(turn)
+            intake.datagram(lying.close(REPORT, turn // 500, turn, mutated(body, chance)), now)
             return False
 
         def posted_nonsense(turn: int) -> bool:

@@ -15,6 +15,7 @@ from rich.text import Text
 from host.formats.text import printable
 from host.formats.zones import find_zone
 from host.watching import Event
+from host.wire import describe_health
 
 MAX_WAITING = 200  # lines; past them, new ones are dropped
 LINES_A_SECOND = 50
@@ -70,7 +71,7 @@ def print_devices(devices: list[dict[str, Any]]) -> None:
     ]
     _print_table([key.replace("_", " ") for key in forms], rows)
     for device in devices:
-        health = device.get("health")
+        health = describe_health(device.get("health") or {})
         if state := "must be deployed again" if device.get("outdated") else health:
             print(f"{device['name']}, board {device['device']}: {state}")
 

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from edge import cues
-from host import wire
 from host.cues.resample import LONGEST_STAY, Resampler
 from host.cues.sensing import Sensing
 from host.cues.tracker import Tracker
-from host.positions import Positions
+from host.positions import Positions, Source
 from host.ticks import Poses
 
 SENSING = Sensing(0.01, tick=500, span=300, window=4000, gap=2000, top_speed=1000, patience=1000)
@@ -40,7 +39,9 @@ def test_poses_match_brute_force_in_any_blocks_order_and_repeats(seed):
     random = np.random.default_rng(seed)
     positions = random_positions(random)
     subjects, frames = positions.subject, Tracker(SENSING).frames(positions)
-    framed = wire.positions(subjects, frames, SENSING.unit)
+    names = "x", "y", "vx", "vy", "acceleration", "turn", "pace"
+    motion = dict(zip(names, frames.T[cues.X : cues.FACING] * SENSING.unit, strict=True))
+    framed = Positions.of(subjects, frames[:, cues.TIME], source=Source.FRAME, **motion)
     resampler, parts = Resampler(SENSING), []
     for block in np.array_split(np.arange(len(frames)), random.integers(1, 100)):
         shuffled = random.permutation(np.tile(block, 2))

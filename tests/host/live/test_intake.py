@@ -1,15 +1,15 @@
 import sqlite3
 
-import msgpack
 import numpy as np
 import pytest
 
-from edge.seal import CLOCK, FRAMES, Seal
+from edge.seal import REPORT, Seal
 from host.live import sender
 from host.live.export import positions
 from host.live.intake import Busy
 from host.live.protocols.messages import Report
 from host.wire import GPS_ERA
+from tests.support import reports
 
 
 def board(bench, name="a"):
@@ -19,11 +19,11 @@ def board(bench, name="a"):
 
 
 def start(bench, seal, boot=1):
-    return bench.intake.datagram(seal.close(CLOCK, boot, 1, bytes(8)), bench.now)
+    return bench.intake.datagram(seal.close(REPORT, boot, 1, reports.status()), bench.now)
 
 
 def frame(seal, counter, tick, boot=1):
-    return seal.close(FRAMES, boot, counter, msgpack.packb([tick, 15, 20, 0, 0, 0, 0, -1, -1]))
+    return seal.close(REPORT, boot, counter, reports.frames((tick, 15, 20)))
 
 
 def test_a_fix_sent_three_times_counts_once(bench):

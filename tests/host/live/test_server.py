@@ -168,7 +168,7 @@ def test_a_board_on_a_noisy_serial_line(live):
     board = live.site.registry.issue_board("radio", 0.1)
     reporter = Reporter(Seal(board.number, board.key), 1, Settings(750, 8000, 3500, 100))
     for step in range(40):
-        reporter.feed(step, 0, time=100 * step)
+        reporter.feed(step, 0, tick=100 * step)
     decoder = slip.Decoder()
     os.set_blocking(live.line, False)
 

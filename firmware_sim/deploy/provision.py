@@ -4,19 +4,22 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from itertools import count, islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from firmware_sim import install
 from firmware_sim.boards import Board, find_board, recognise_board
 from firmware_sim.budgets import judge
-from firmware_sim.bundle import Configuration
-from firmware_sim.measure import measure
+from firmware_sim.deploy import install
+from firmware_sim.deploy.bundle import Configuration
+from firmware_sim.interpreter import Endless
+from firmware_sim.measure import Oversized, measure
 from firmware_sim.walks import made_up_walk
 from host.behaviours import definitions, setting, tables
 from host.errors import InputError
 from host.live.addresses import EVERYWHERE
 from host.live.site import Site
+from host.live.store.registry import Device
 
 log = logging.getLogger(__name__)
 Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
@@ -42,6 +45,8 @@ class Order:
     wifi: tuple[str, str] | None = None
     gps_baud: int | None = None
     behaviours: str | None = None
+    module: Path | None = None
+    battery: bool = False
     replace_main: bool = False
 
 
@@ -66,7 +71,7 @@ def to_board(site: Site, order: Order, port: str, progress: Progress) -> None:
             raise InputError("name the network that the board is to join, with --wifi NAME")
         configuration = _configure(site, order, board, is_remote=needs_wifi or bool(order.wifi))
         with (
-            _new_keys(site, order, configuration.sensing.unit) as keys,
+            _new_keys(site, order, configuration) as keys,
             progress("Copying") as advance,
         ):
             files = configuration.files(keys)
@@ -82,7 +87,7 @@ def to_folder(site: Site, order: Order, folder: Path) -> None:
     configuration = _configure(site, order, board, is_remote=bool(order.wifi))
     if board.link.name == "wifi" and not order.wifi:
         log.warning("With no --wifi, the board must join its network by itself, as in boot.py.")
-    with _new_keys(site, order, configuration.sensing.unit) as keys:
+    with _new_keys(site, order, configuration) as keys:
         install.write_folder(configuration.files(keys), folder)
 
 
@@ -95,6 +100,10 @@ def _board(order: Order, recognised: str | None) -> Board:
         board = board.model_copy(update={"gps": gps})
     if not (board.gps or order.library):
         raise InputError(f"{board.name} has no UART for a GPS receiver, so it needs --library")
+    if order.battery and (order.library or board.pins.battery is None):
+        raise InputError("--battery needs a GPS tracker whose board has a `battery` pin")
+    if order.objects and not order.library:
+        raise InputError("a GPS tracker has no way to see an object: --object needs --library")
     if not (board.modem or order.library or board.link.name == "wifi"):
         raise InputError(f"{board.name} has no `modem` UART for its link")
     return board
@@ -113,6 +122,9 @@ def _configure(site: Site, order: Order, board: Board, is_remote: bool) -> Confi
     sensing = site.settle(on_earth=site.origin is not None).sensing
     origin = None if order.library else site.origin
     configuration = Configuration(board, sensing, origin, settings.tolerance, settings.heartbeat)
+    configuration = replace(
+        configuration, every=settings.every, module=order.module, has_battery=order.battery
+    )
     if board.link.name == "wifi":
         address = _host(site, order, is_remote), settings.port
         configuration = replace(configuration, address=address, wifi=order.wifi)
@@ -121,12 +133,14 @@ def _configure(site: Site, order: Order, board: Board, is_remote: bool) -> Confi
         wanted = definitions.load(order.behaviours).on_field(setting.pitch_length(landmarks))
         known = {subject.name: subject.squad for subject in site.registry.subjects()}
         squad = order.squad or known.get(order.subject, "")
-        onboard = tables.onboard_settings(wanted, sensing.tick, landmarks, squad)
+        onboard = tables.onboard_settings(wanted, configuration.fix_interval, landmarks, squad)
         configuration = replace(configuration, behaviours=onboard)
 
-    measures = measure(
-        configuration, made_up_walk(sensing.tick), _STEPS, objects=len(order.objects)
-    )
+    try:
+        walk = made_up_walk(configuration.fix_interval)
+        measures = measure(configuration, walk, _STEPS, len(order.objects))
+    except (Endless, Oversized) as error:
+        raise Unfit(f"{order.module}: {error}") from error
     for budget, fault in judge(configuration, measures).broken.items():
         raise Unfit(f"the {budget} budget of {board.name} is broken: {fault}")
     return configuration
@@ -134,36 +148,46 @@ def _configure(site: Site, order: Order, board: Board, is_remote: bool) -> Confi
 
 def _host(site: Site, order: Order, is_remote: bool) -> str:
     listen = site.settings.listen
-    if order.host:
-        return order.host
-    if listen.startswith("127.") or listen in ("localhost", "::1"):
-        if is_remote:
-            raise InputError(
-                f'no board can reach a host on {listen}: set listen = "0.0.0.0" in site.toml, '
-                "and give this computer's address with --host"
-            )
-        return listen
-    if listen not in EVERYWHERE:
-        return listen
+    if _is_loopback(listen) and (is_remote or not _is_loopback(order.host or listen)):
+        raise InputError(
+            f'no board can reach a host on {listen}: set listen = "0.0.0.0" in site.toml, '
+            "and give this computer's address with --host"
+        )
+    if order.host and is_remote and _is_loopback(order.host):
+        raise InputError(f"to a board, {order.host} is itself: give this computer's address")
+    if order.host or listen not in EVERYWHERE:
+        return order.host or listen
     if public := urlsplit(site.settings.public_url or "").hostname:
         return public
     raise InputError("give the address at which the board can reach this computer, with --host")
 
 
+def _is_loopback(address: str) -> bool:
+    return address.startswith("127.") or address in ("localhost", "::1")
+
+
 @contextmanager
-def _new_keys(site: Site, order: Order, unit: float) -> Iterator[dict[str, tuple[int, bytes]]]:
+def _new_keys(
+    site: Site, order: Order, configuration: Configuration
+) -> Iterator[dict[str, tuple[int, bytes, int]]]:
     """Keys that replace the subject's earlier boards' if all goes well, and are void if not."""
-    registry = site.registry
+    registry, link, unit = site.registry, configuration.board.link, configuration.sensing.unit
     with registry.record.transaction():
         subject = registry.enrol(order.subject, order.squad).name
-        retired = registry.boards(subject)
-        devices = {"": registry.issue_board(subject, unit)}
         for name in order.objects:
             if any(s.name == name and not s.is_object for s in registry.subjects()):
                 raise InputError(f"{name!r} is enrolled as a subject, not as an object")
-            devices[name] = registry.issue_board(registry.enrol(name, is_object=True).name, unit)
+        objects = {name: registry.enrol(name, is_object=True).name for name in order.objects}
+        retired = with_objects(site, registry.boards(subject))
+        turns = _free_turns(site, retired, 1 + len(objects), configuration)
+        devices: dict[str, Device] = {}
+        for (name, holder), turn in zip(({"": subject} | objects).items(), turns, strict=True):
+            deployment = {"turn": turn, "slot": link.slot_ms, "radio": link.radio}
+            deployment["carrier"] = devices[""].number if name else None
+            devices[name] = registry.issue_board(holder, unit, deployment)
     try:
-        yield {name: (device.number, device.key) for name, device in devices.items()}
+        keys = zip(devices.items(), turns, strict=True)
+        yield {name: (device.number, device.key, turn) for (name, device), turn in keys}
     except BaseException:
         retired = list(devices.values())
         raise
@@ -171,4 +195,38 @@ def _new_keys(site: Site, order: Order, unit: float) -> Iterator[dict[str, tuple
         for device in retired:
             registry.revoke(device.number)
     if retired:
-        log.warning("The key of the earlier board of %s is now revoked.", subject)
+        log.warning("The keys of the earlier board of %s are now revoked.", subject)
+
+
+def with_objects(site: Site, boards: list[Device]) -> list[Device]:
+    """The boards, and the devices by which they report objects.
+
+    Format 1 noted no carrier, but gave a board's objects the numbers that follow its own.
+    """
+    registry, found = site.registry, {board.number: board for board in boards}
+    for device in sorted(registry.boards()):
+        if device.deployment:
+            is_carried = device.deployment.get("carrier") in found
+        else:
+            is_carried = device.number - 1 in found and registry.holder(device.number).is_object
+        if is_carried:
+            found[device.number] = device
+    return list(found.values())
+
+
+def _free_turns(
+    site: Site, retired: list[Device], wanted: int, configuration: Configuration
+) -> list[int]:
+    """The first turns on the shared channel that no other board has."""
+    slot = configuration.board.link.slot_ms
+    if not slot:
+        return [0] * wanted
+    others = [board.deployment for board in site.registry.boards() if board not in retired]
+    sharing = [one for one in others if one and one.get("slot")]
+    if any(one["slot"] != slot for one in sharing):
+        raise InputError("the site's other boards share a different radio: give all the same link")
+    taken = {one["turn"] for one in sharing}
+    turns = list(islice((turn for turn in count() if turn not in taken), wanted))
+    if fault := configuration.crowding(turns[-1] + 1):
+        raise Unfit(f"{fault}: set `every` in {site.folder / 'site.toml'}")
+    return turns

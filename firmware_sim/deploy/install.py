@@ -12,7 +12,7 @@ from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
 from edge.firmware import SETTINGS
-from firmware_sim.bundle import MAIN
+from firmware_sim.deploy.bundle import MAIN
 from host.errors import InputError
 
 _BYTECODE_VERSION = 6

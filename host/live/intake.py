@@ -16,7 +16,7 @@ from host.live.sender import Sender
 from host.live.site import Site
 from host.live.store.contacts import Contact
 from host.live.store.record import FOREVER, Fix
-from host.live.store.registry import Device
+from host.live.store.registry import Device, Kind
 from host.watching import Entry
 
 EARLIEST = 946_684_800_000  # a fix from before the year 2000 is set aside
@@ -94,6 +94,10 @@ class Intake:
         if device:
             self._phones[secret] = device
         return device
+
+    def known_as(self, kind: Kind, alias: str) -> Device | None:
+        self.refresh()
+        return self.site.registry.by_alias(kind, alias)
 
     def count(self, cause: str) -> None:
         self.counters[cause] += 1
@@ -179,7 +183,6 @@ class Intake:
 
     def report(self, device: Device, parse: Callable[[], Report], now: int) -> None:
         """Take a phone's message. One that holds no usable fix is counted, and is no error."""
-        self.refresh()
         sender = self.senders.get(device.number) or self._load(device)
         if not sender.may_send(now):
             self.count("too_fast")

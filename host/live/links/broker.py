@@ -48,7 +48,7 @@ def broker_link(
             health.failed(part, "the connection was lost")
 
     async def take(message: Any) -> None:
-        device = site.registry.by_alias("phone", owntracks.user_of(message.topic))
+        device = committer.intake.known_as("phone", owntracks.user_of(message.topic))
         if device is None:
             committer.intake.count("unknown_device")
         while device:

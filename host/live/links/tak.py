@@ -35,7 +35,7 @@ class TakClients:
             if reply:
                 reply(cot.pong(self.committer.clock.now() / 1000))
             return False
-        device = intake.site.registry.by_alias("tak", event.sender)
+        device = intake.known_as("tak", event.sender)
         if device is None and event.report.alarm == "sos_withdrawn":
             numbers = (number for number, uid in self._senders_of.items() if uid == event.uid)
             device = intake.site.registry.by_number(next(numbers, 0))

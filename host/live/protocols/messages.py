@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import BaseModel, ConfigDict, GetPydanticSchema
+from pydantic_core import core_schema
 
 from host.formats.receivers import NO_ACCURACY
 
@@ -34,16 +35,11 @@ class Message(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-def _unless_unknown(value: object, parse: ValidatorFunctionWrapHandler) -> float | None:
-    try:
-        number = parse(value)
-    except ValueError:
-        return None
-    return number if number is not None and 0 <= number < NO_ACCURACY else None
-
-
+_OR_NONE = core_schema.with_default_schema(
+    core_schema.float_schema(ge=0, lt=NO_ACCURACY), default=None, on_error="default"
+)
 # An extra that must never cost the fix. Senders say "unknown" by a negative or a huge number.
-Measure = Annotated[float | None, WrapValidator(_unless_unknown)]
+Measure = Annotated[float | None, GetPydanticSchema(lambda *_: _OR_NONE)]
 
 
 def scaled(measure: float | None, factor: float) -> float | None:

@@ -55,7 +55,12 @@ def parse(query: bytes, body: bytes) -> Report:
     if body.lstrip().startswith(b"{"):
         return _with_alarm(partial(_from_json, body), _json_alarm(body))
     text = (body + b"&" + query).decode(errors="replace")
-    fields = dict(parse_qsl(text, max_num_fields=MAX_FIELDS))
+    if text.count("&") > MAX_FIELDS:
+        raise ValueError("too many fields")
+    pairs = (field.partition("=") for field in text.split("&"))
+    fields = {name: value for name, _, value in pairs if value}
+    if "%" in text or "+" in text:  # which is rare, and `parse_qsl` takes three times as long
+        fields = dict(parse_qsl(text))
     return _with_alarm(partial(_from_form, fields), fields.get("alarm"))
 
 

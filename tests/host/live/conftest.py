@@ -34,6 +34,7 @@ class Bench:
 
     def report(self, device, report):
         device = self.phone(device) if isinstance(device, str) else device
+        self.intake.refresh()
         self.intake.report(device, lambda: report, self.now)
 
     def fix(self, device, t, x, y=0.0):

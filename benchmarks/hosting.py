@@ -76,7 +76,7 @@ def thread_each(port: int, backlogs: list[list[Request]]) -> None:
 
 
 def flush_rate(tree: Path, app: str, play: Phones, phones: int, fixes: int) -> tuple[float, float]:
-    """Fixes a second, and the microseconds of processor that the intake's process spends on each."""
+    """Fixes a second, and the processor's microseconds that the intake spends on each."""
     teamcue, port = [sys.executable, "-m", "host"], free_port()
     options = {"cwd": tree, "env": os.environ | {"PYTHONPATH": str(tree)}, "text": True}
     options |= {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}

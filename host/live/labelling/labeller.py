@@ -227,7 +227,7 @@ class Labeller:
         log.tell([*ended.values(), *revision.untold_alerts([*ours.values()], open_alerts)])
         kept = {alert["key"]: alert for alert in stored["alerts"] if alert["key"] not in ended}
         alerts = sorted((kept | ours).values(), key=lambda alert: -alert["urgency"])
-        return stored | {"alerts": alerts}
+        return status | {"alerts": alerts, "plan": stored["plan"]}
 
     # The past.
 
@@ -270,11 +270,12 @@ class Labeller:
         with self.labels.writing():
             self._check_generation()
             facts, log = self.labels.facts, self.labels.log
-            all_final, teams_final = facts.final_until, facts.teams_final_until
+            all_final = facts.final_until or BEGINNING
+            teams_final = max(facts.teams_final_until or BEGINNING, all_final)
 
             def is_open(event: Event) -> bool:
-                final = all_final if "key" in event.details else teams_final or all_final
-                return final is None or round(event.t * 1000) > final
+                final = all_final if "key" in event.details else teams_final
+                return round(event.t * 1000) > final
 
             events = [event for event in replay.events if is_open(event)]
             first = min([replay.start, *(round(event.t * 1000) - 1 for event in events)])

@@ -194,6 +194,8 @@ def _replace(folder: Path, fill: Callable[[Labels], None]) -> None:
     Labels.create(draft := folder / f"{NAME}.draft")
     with Labels(draft) as new, new.transaction():
         fill(new)
+    if (folder / f"{NAME}.draft-wal").exists():  # closing it failed to move its rows across
+        raise OSError(f"there is no room to write {draft}")
     Snapshots(folder).discard_all()
     draft.rename(folder / f"{NAME}.next")
     _finish_replacing(folder)

@@ -45,7 +45,7 @@ def test_format_1_keeps_its_events_and_its_plans_progress(old_site, is_interrupt
     assert events == old_site.old_events and len(events) == 9
     status = old_site.source.status()
     go, on = status["plan"]["steps"]
-    assert (go["state"], on["state"], status["plan"]["started"]) == ("done", "active", 1799074866)
+    assert (go["state"], go["ended"], status["plan"]["started"]) == ("done", 1799074875, 1799074866)
     assert on["held"] == pytest.approx(38, abs=8)
     assert [alert["key"] for alert in status["alerts"]] == ["late:on"]
 
@@ -57,9 +57,7 @@ def test_a_later_format_is_refused_and_left_alone(tmp_path):
         Labels.open(tmp_path)
 
 
-def test_an_erasure_killed_between_two_files_loses_no_other_event(
-    tmp_path, monkeypatch
-):
+def test_an_erasure_killed_between_two_files_loses_no_other_event(tmp_path, monkeypatch):
     events = [Event(1, "alone", f"{name} is alone", {"members": [name]}) for name in ("a", "b")]
     with Labels.open(tmp_path) as opened:
         with opened.writing():

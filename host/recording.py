@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats, Ints
+from host.errors import InputError
 from host.positions import MEASURES, Positions, Source
 
 LABEL_COLUMNS = ("team", "activity", "behaviour")
@@ -87,6 +88,43 @@ class Recording:
             origin=origin,
         )
 
+    @classmethod
+    def join(cls, pieces: Sequence["Recording"]) -> "Recording":
+        """The rows of one or more recordings that share an origin, in order."""
+        if len(pieces) == 1:
+            return pieces[0]
+
+        def filled(columns: list[Floats | None]) -> Floats:
+            pairs = zip(columns, pieces, strict=True)
+            return np.concatenate([np.full(len(p), np.nan) if c is None else c for c, p in pairs])
+
+        def optional(columns: list[Floats | None]) -> Floats | None:
+            return None if all(column is None for column in columns) else filled(columns)
+
+        def label(column: str) -> Coded:
+            return _stacked_names(
+                [p.labels.get(column, Coded(np.full(len(p), -1), ())) for p in pieces]
+            )
+
+        subject = _stacked_names([piece.subject for piece in pieces])
+        names = list(dict.fromkeys(piece.name for piece in pieces))
+        measures = dict.fromkeys(name for piece in pieces for name in piece.measures)
+        return cls(
+            name=", ".join(names[:3]) + (" and others" if names[3:] else ""),
+            t=np.concatenate([piece.t for piece in pieces]),
+            subject=subject,
+            squads=_squads(pieces, subject.names),
+            x=np.concatenate([piece.x for piece in pieces]),
+            y=np.concatenate([piece.y for piece in pieces]),
+            heading=optional([piece.heading for piece in pieces]),
+            z=optional([piece.z for piece in pieces]),
+            measures={name: filled([p.measures.get(name) for p in pieces]) for name in measures},
+            labels={c: label(c) for c in LABEL_COLUMNS if any(c in p.labels for p in pieces)},
+            origin=pieces[0].origin,
+            stamps=_stamps(pieces),
+            format=pieces[0].format if len({piece.format for piece in pieces}) == 1 else "",
+        )
+
     def positions(self, numbers: Ints) -> Positions:
         """As the engine takes them, given its number for each of the subjects' names."""
         is_frame = np.zeros(len(self), np.bool_)
@@ -100,6 +138,38 @@ class Recording:
     @property
     def milliseconds(self) -> Ints:
         return np.rint(self.t * 1000).astype(np.int64)
+
+
+def _stacked_names(columns: Sequence[Coded]) -> Coded:
+    code_of: dict[str, int] = {}
+    codes = [
+        np.array([*(code_of.setdefault(name, len(code_of)) for name in names), -1])[old]
+        for old, names in columns
+    ]
+    return Coded(np.concatenate(codes), tuple(code_of))
+
+
+def _squads(pieces: Sequence[Recording], subjects: Sequence[str]) -> tuple[str, ...]:
+    squad_of: dict[str, str] = {}
+    for piece in pieces:
+        for name, squad in zip(piece.subject.names, piece.squads, strict=True):
+            if squad and squad_of.setdefault(name, squad) != squad:
+                raise InputError(
+                    f"{piece.name}: {name!r} is in squad {squad!r}, "
+                    f"but in {squad_of[name]!r} in an earlier file"
+                )
+    return tuple(squad_of.get(name, "") for name in subjects)
+
+
+def _stamps(pieces: Sequence[Recording]) -> NDArray[Any] | None:
+    """Each file's own times. Where dates meet numbers, all are text."""
+    if all(piece.stamps is None for piece in pieces):
+        return None
+    stamps = [piece.t if piece.stamps is None else piece.stamps for piece in pieces]
+    kinds = {column.dtype.kind for column in stamps}
+    if len(kinds) > 1 and kinds != {"i", "f"}:
+        stamps = [column.astype(np.bytes_) for column in stamps]
+    return np.concatenate(stamps)
 
 
 @dataclass(frozen=True)
@@ -123,3 +193,11 @@ class Labelling:
     labels: dict[str, Coded]  # those of LABEL_COLUMNS that the model knows
     confidence: dict[str, Floats]
     forced: Flags | None = None  # from the Viterbi decoder: committed at the cap on lag
+
+    def spread(self, has_labels: Flags) -> dict[str, Coded]:
+        """The labels over the rows of the whole recording, in which objects have none."""
+        labels = {}
+        for column, (codes, names) in self.labels.items():
+            labels[column] = Coded(np.full(len(has_labels), -1), names)
+            labels[column].codes[has_labels] = codes
+        return labels

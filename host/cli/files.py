@@ -12,6 +12,7 @@ from host.errors import InputError
 
 if TYPE_CHECKING:
     from host.formats import Reading
+    from host.reports import Operation
 
 app = typer.Typer()
 
@@ -102,3 +103,64 @@ def convert(
     write_recording(recording, out)
     subjects = len(recording.subject.names)
     typer.echo(f"Wrote {out}: {len(recording):,} positions of {subjects:,} subject(s).", err=True)
+
+
+@app.command()
+@reads_recordings
+def report(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SITE|RECORDING...", help="A site's folder, or a recording's files."
+        ),
+    ],
+    out: Annotated[
+        list[Path],
+        _option(
+            "--out", "FILE", "The report as .html, or lines as .gpx, .kml or .geojson; or several."
+        ),
+    ],
+    reading: "Reading",
+    title: Annotated[str | None, _option("--title", "TEXT", "The incident's name.")] = None,
+    model: Annotated[str | None, _option("--model", "MODEL", "A file or a shipped model.")] = None,
+    landmarks: Annotated[Path | None, _option("--landmarks", "FILE", "Named places.")] = None,
+    plan: Annotated[Path | None, _option("--plan", "FILE", "Parties and tasks.")] = None,
+    objects: Annotated[
+        list[str] | None, _option("--object", "NAME", "A subject that others act on.")
+    ] = None,
+) -> None:
+    """Write a printable report with each party's log, or tracks, episodes and gaps as lines."""
+    from dataclasses import replace
+
+    from host import reports
+    from host.formats import Reading, check_output, read_recording
+    from host.pipeline import Playback
+
+    inputs = [*sources, *(Path(path) for path in (model, landmarks, plan) if path)]
+    for index, path in enumerate(out):
+        reports.kind_of(path)
+        check_output(path, inputs + out[:index])
+    if (sources[0] / "site.toml").is_file():
+        if inputs[1:] or objects or reading != Reading():
+            raise InputError("a site has its own model, landmarks, plan and zone: give it alone")
+        operation = _of_site(sources[0], out)
+    else:
+        recording = read_recording(sources, reading)
+        playback = Playback.of(
+            recording, model, landmarks, objects or (), plan=plan, zone=reading.zone
+        )
+        operation = reports.operation_of(playback)
+    reports.write_paperwork(replace(operation, title=title or operation.title), out)
+    typer.echo(f"Wrote {', '.join(map(str, out))}.", err=True)
+
+
+def _of_site(folder: Path, outputs: list[Path]) -> "Operation":
+    from host.formats import check_output
+    from host.live import export, withdrawals
+    from host.live.site import Site
+
+    with Site(folder) as site:
+        for path in outputs:
+            check_output(path, site.own_files())
+        withdrawals.reapply(site)
+        return export.operation(site)

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress, pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from host.arrays import Flags, Floats, Ints
+from host.arrays import Flags, Ints
 from host.errors import InputError
 from host.formats.credibility import review
 from host.formats.notes import note
 from host.formats.projection import ORIGIN_VOTERS, FirstFix, Origin, choose_origin, to_metres
 from host.formats.reading import Part
-from host.recording import LABEL_COLUMNS, Coded, Recording
+from host.recording import Coded, Recording
 
 
 def join(parts: Sequence[Part], origin: Origin | None) -> Recording:
@@ -30,7 +28,7 @@ def join(parts: Sequence[Part], origin: Origin | None) -> Recording:
         origin = _first_fix(parts)
     _note_apart(parts)
     pieces = [_projected(p.fixes, origin) if origin and p.in_degrees else p.fixes for p in parts]
-    recording = pieces[0] if len(pieces) == 1 else _stacked(pieces)
+    recording = Recording.join(pieces)
     order = np.lexsort((recording.milliseconds, recording.subject.codes))
     settled = _settled(recording, order, parts)
     if settled is not recording:
@@ -61,70 +59,6 @@ def _projected(fixes: Recording, origin: Origin) -> Recording:
     if not np.isfinite(x + y).all():
         raise InputError(f"{fixes.name} has a position at the very antipode of the rest")
     return replace(fixes, x=x, y=y)
-
-
-def _stacked(pieces: Sequence[Recording]) -> Recording:
-    def filled(columns: list[Floats | None]) -> Floats:
-        pairs = zip(columns, pieces, strict=True)
-        return np.concatenate([np.full(len(p), np.nan) if c is None else c for c, p in pairs])
-
-    def optional(columns: list[Floats | None]) -> Floats | None:
-        return None if all(column is None for column in columns) else filled(columns)
-
-    def label(column: str) -> Coded:
-        return _stacked_names(
-            [p.labels.get(column, Coded(np.full(len(p), -1), ())) for p in pieces]
-        )
-
-    subject = _stacked_names([piece.subject for piece in pieces])
-    names = list(dict.fromkeys(piece.name for piece in pieces))
-    measures = dict.fromkeys(name for piece in pieces for name in piece.measures)
-    return Recording(
-        name=", ".join(names[:3]) + (" and others" if names[3:] else ""),
-        t=np.concatenate([piece.t for piece in pieces]),
-        subject=subject,
-        squads=_squads(pieces, subject.names),
-        x=np.concatenate([piece.x for piece in pieces]),
-        y=np.concatenate([piece.y for piece in pieces]),
-        heading=optional([piece.heading for piece in pieces]),
-        z=optional([piece.z for piece in pieces]),
-        measures={name: filled([p.measures.get(name) for p in pieces]) for name in measures},
-        labels={c: label(c) for c in LABEL_COLUMNS if any(c in p.labels for p in pieces)},
-        stamps=_stamps(pieces),
-        format=pieces[0].format if len({piece.format for piece in pieces}) == 1 else "",
-    )
-
-
-def _stacked_names(columns: Sequence[Coded]) -> Coded:
-    code_of: dict[str, int] = {}
-    codes = [
-        np.array([*(code_of.setdefault(name, len(code_of)) for name in names), -1])[old]
-        for old, names in columns
-    ]
-    return Coded(np.concatenate(codes), tuple(code_of))
-
-
-def _squads(pieces: Sequence[Recording], subjects: Sequence[str]) -> tuple[str, ...]:
-    squad_of: dict[str, str] = {}
-    for piece in pieces:
-        for name, squad in zip(piece.subject.names, piece.squads, strict=True):
-            if squad and squad_of.setdefault(name, squad) != squad:
-                raise InputError(
-                    f"{piece.name}: {name!r} is in squad {squad!r}, "
-                    f"but in {squad_of[name]!r} in an earlier file"
-                )
-    return tuple(squad_of.get(name, "") for name in subjects)
-
-
-def _stamps(pieces: Sequence[Recording]) -> NDArray[Any] | None:
-    """Each file's own times. Where dates meet numbers, all are text."""
-    if all(piece.stamps is None for piece in pieces):
-        return None
-    stamps = [piece.t if piece.stamps is None else piece.stamps for piece in pieces]
-    kinds = {column.dtype.kind for column in stamps}
-    if len(kinds) > 1 and kinds != {"i", "f"}:
-        stamps = [column.astype(np.bytes_) for column in stamps]
-    return np.concatenate(stamps)
 
 
 def _settled(recording: Recording, order: Ints, parts: Sequence[Part]) -> Recording:

@@ -8,8 +8,12 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from host.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PathLike = str | os.PathLike[str]
 
@@ -74,3 +78,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
         else:
             temporary.chmod(target.stat().st_mode if target.exists() else 0o600)
             temporary.replace(target)
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        raise InputError(f"{path}: a plot's name must end in .png, .svg or .pdf")
+    with replacing(path) as temporary:
+        figure.savefig(temporary, dpi=110)

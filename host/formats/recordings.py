@@ -35,7 +35,7 @@ READERS = {
     "logs.tcx:read_tcx": XML + rb"TrainingCenterDatabase\b",
     KML: XML + rb"kml\b",
     "logs.owntracks:read_rec": rb'(?m)^(\S+\t[^\t\n]+\t)?\{.*"_type": ?"location"',
-    "logs.geojson:read_geojson": rb'\A[^\w{\[]*\{(?s:.*?)"(features|geometry|coordinates)"',
+    "logs.geojson:read_geojson": rb'\A(```.*|//.*)?[^\w{\[]*\{(?s:.*?)"(features|geometry)"',
     "logs.nmea:read_nmea": rb"\$[A-Z]{2}(RMC|GGA|GLL|GNS|GSV|GSA|VTG|ZDA|TXT),",
 }
 NOT_READ = {

@@ -3,18 +3,13 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-from host.errors import InputError
-from host.formats.episodes import episodes
 from host.formats.output import PathLike, replacing
 from host.formats.projection import to_degrees
 from host.formats.reading import MEASURE_COLUMNS, Reading
 from host.formats.receivers import from_compass
-from host.formats.tables.export import Columns, is_geojson, write_table
+from host.formats.tables.export import Columns, as_frame, is_geojson, write_table
 from host.recording import LABEL_COLUMNS, Coded, Labelling, Recording
 
 if TYPE_CHECKING:
@@ -33,17 +28,14 @@ RECORDING_COLUMNS = (
 )
 
 
-def write_labels(labelling: Labelling, path: PathLike) -> None:
-    columns = _label_columns(labelling)
-    if is_geojson(Path(path)):
-        columns |= _position_columns(labelling.recording)
-    write_table([columns], Path(path))
+def write_labels(labelling: Labelling, path: PathLike, positions: bool = False) -> None:
+    write_table([_label_columns(labelling, positions or is_geojson(Path(path)))], Path(path))
 
 
 def write_episodes(labelling: Labelling, path: PathLike) -> None:
-    if is_geojson(Path(path)):
-        raise InputError(f"cannot write {path}: episodes have no position, so use .csv or .parquet")
-    write_table([episodes(labelling)], Path(path))
+    import importlib
+
+    importlib.import_module("host.analysis").Analysis(labelling).write("episodes", path)
 
 
 def write_recording(recording: Recording | Iterable[Recording], path: PathLike) -> None:
@@ -75,7 +67,10 @@ def write_events(events: Iterable["Event"], path: PathLike) -> None:
 
 
 def labels_frame(
-    labelling: Labelling, like: object = None, reading: Reading | None = None
+    labelling: Labelling,
+    like: object = None,
+    reading: Reading | None = None,
+    positions: bool = False,
 ) -> "pandas.DataFrame":
     """The labels as a pandas frame.
 
@@ -86,18 +81,13 @@ def labels_frame(
 
     from host.formats.tables.typed import with_types_of
 
-    def values(column: NDArray[Any] | Coded) -> NDArray[Any]:
-        if isinstance(column, Coded):
-            return column.text()
-        return np.strings.decode(column) if column.dtype.kind == "S" else column
-
-    frame = pandas.DataFrame({k: values(column) for k, column in _label_columns(labelling).items()})
+    frame = as_frame(_label_columns(labelling, positions))
     if isinstance(like, pandas.DataFrame):
         return with_types_of(like, frame, reading or Reading())
     return frame
 
 
-def _label_columns(labelling: Labelling) -> Columns:
+def _label_columns(labelling: Labelling, positions: bool) -> Columns:
     recording = labelling.recording
     times = recording.t if recording.stamps is None else recording.stamps
     columns: Columns = {"t": times, "subject": recording.subject, **labelling.labels}
@@ -105,7 +95,7 @@ def _label_columns(labelling: Labelling) -> Columns:
         columns[f"{name}_confidence"] = confidence.astype(float).round(CONFIDENCE_DECIMALS)
     if labelling.forced is not None:
         columns["forced"] = labelling.forced
-    return columns
+    return columns | (_position_columns(recording) if positions else {})
 
 
 def _position_columns(recording: Recording) -> Columns:

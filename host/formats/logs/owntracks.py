@@ -23,7 +23,7 @@ def read_rec(request: Request) -> Part:
     phones: dict[str, list[dict[str, Any]]] = defaultdict(list)
     damaged = 0
     with opened(request.path) as file:
-        for line in file:
+        for line in (line for block in file for line in block.splitlines()):
             try:
                 message = json.loads(line[line.index(b"{") :].decode(errors="replace"))
             except (ValueError, RecursionError):

@@ -34,6 +34,7 @@ from host.formats.text import opened_text
 DELIMITERS = ",;\t| "
 MAX_LINE_LENGTH = 100_000
 ESSENTIAL = ("t", "date", "frame", "subject", "x", "y", "lat", "lon", "north_south", "east_west")
+FENCE = re.compile(r"^```\s*?$", re.MULTILINE)  # around a table pasted from a chat
 CHARACTERS_AT_ONCE = 1 << 20
 LINES_COMPARED = 20  # with a last line, to tell whether it is whole
 
@@ -93,6 +94,7 @@ class _Body:
         heading = "".join(self.header_lines)
         with opened_text(self.path, self.skip) as file:
             while block := file.read(CHARACTERS_AT_ONCE) + file.readline(MAX_LINE_LENGTH):
+                block = FENCE.sub("", block) if "```" in block else block
                 # A memory card that loses power leaves zeros.
                 *runs, last = block.replace("\0", "").replace("\ufeff", "").split(heading)
                 for run in runs:

@@ -15,12 +15,24 @@ from host.formats.text import guard
 from host.recording import LABEL_COLUMNS, Coded
 
 if TYPE_CHECKING:
+    import pandas
     from duckdb import DuckDBPyConnection
 
 Columns = dict[str, NDArray[Any] | Coded]
 
 ROWS_AT_ONCE = 250_000
 NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".gpx", ".nmea", ".mcap", ".db3", ".rcg", ".kml", ".json")
+
+
+def as_frame(columns: Columns) -> "pandas.DataFrame":
+    import pandas
+
+    def values(column: NDArray[Any] | Coded) -> NDArray[Any]:
+        if isinstance(column, Coded):
+            return column.text()
+        return np.strings.decode(column) if column.dtype.kind == "S" else column
+
+    return pandas.DataFrame({name: values(column) for name, column in columns.items()})
 
 
 def is_geojson(path: Path) -> bool:

@@ -7,12 +7,12 @@ import pandas
 import polars
 import pytest
 
+from host.analysis import Analysis
 from host.errors import InputError
 from host.formats import (
     check_output,
     labels_frame,
     read_recording,
-    write_episodes,
     write_events,
     write_labels,
     write_recording,
@@ -84,7 +84,8 @@ def test_geojson_has_a_point_for_each_row(read, tmp_path):
 def test_an_episode_ends_at_a_change_or_an_absence(read, tmp_path):
     seconds = [3, 0, 1, 2, 4, 100, 101]
     recording = read("t,subject,x,y\n" + "".join(f"{t},a,1,1\n" for t in seconds) + "1,b,1,1\n")
-    write_episodes(labelled(recording, [1, 0, 0, 0, 1, 1, 1, 1]), tmp_path / "episodes.csv")
+    labelling = labelled(recording, [1, 0, 0, 0, 1, 1, 1, 1])
+    Analysis(labelling).write("episodes", tmp_path / "episodes.csv")
     assert (tmp_path / "episodes.csv").read_text().split() == [
         "who,kind,what,from,to,seconds",
         "a,activity,still,0,2,2.0",
@@ -99,7 +100,7 @@ def test_no_rows_give_an_empty_table(read, tmp_path, name):
     nothing = read("t,lat,lon\n2024-03-13,46,13\n")[:0]
     labelling = Labelling(nothing, {"team": Coded(np.zeros(0, int), ())}, {})
     write_labels(labelling, tmp_path / name)
-    write_episodes(labelling, tmp_path / "episodes.csv")
+    Analysis(labelling).write("episodes", tmp_path / "episodes.csv")
     assert (tmp_path / name).stat().st_size > 0
     assert len(rows(tmp_path / "episodes.csv")) == 1
 

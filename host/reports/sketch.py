@@ -152,9 +152,10 @@ class Sketch:
         metres = max(n * power for n in (1, 2, 5) if n * power * self.scale <= self.width / 4.99)
         words = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
         bottom, up = self.height - 14, "N" if self.operation.recording.origin else "y"
-        bar = f"M16,{bottom - 6}v6h{metres * self.scale:.1f}v-6M{self.width - 24},58v-28m-5,8l5,-8l5,8"
+        bar = f"M16,{bottom - 6}v6h{metres * self.scale:.1f}v-6"
+        arrow = f"M{self.width - 24},58v-28m-5,8l5,-8l5,8"
         return [
-            tag("path", d=bar, class_="scale"),
+            tag("path", d=bar + arrow, class_="scale"),
             tag("text", words, x=22, y=bottom - 7),
             tag("text", up, x=self.width - 24, y=24, text_anchor="middle"),
         ]

@@ -74,7 +74,7 @@ def test_the_report_has_tasks_alerts_and_a_log_in_the_plans_zone(operation):
     ]
     assert rows_under(page, "6. Resources assigned")[2][::3] == ["cy", "no usable fix"]
     log = rows_under(page, "7. Activity log")
-    assert log[0] == ["11:00:00", "Still for 10 min, at CP", "32T 415595E 5150192N"]
+    assert log[0] == ["11:00:00", "Still for 10 min, at CP", operation.reference(0, 2.5)]
     assert log[1][1] == "Travel for 16 min, from CP to field"
     assert [text for _, text, _ in log[4:6]] == ["heard again", "began"]
     assert "200 m" in page.xpath("(//svg)[1]/text/text()")  # the wild fix does not set the scale
@@ -97,9 +97,10 @@ def test_lines_hold_tracks_episodes_silences_and_gaps(operation):
 
 @pytest.mark.parametrize("name", ["lines.gpx", "lines.geojson"])
 def test_the_tracks_read_back_without_the_wild_fix(operation, tmp_path, name):
+    """The fix after it goes too, as a jump that only the next one confirms."""
     write_paperwork(operation, [tmp_path / name])
     back = read_recording(tmp_path / name, Reading(origin=ORIGIN))
-    assert (len(back), set(back.subject.names)) == (len(operation.recording) - 1, {"ann", BOB})
+    assert (len(back), set(back.subject.names)) == (len(operation.recording) - 2, {"ann", BOB})
     assert back.x.max() == pytest.approx(990, abs=0.02)
 
 
@@ -107,7 +108,7 @@ def test_metres_give_a_report_but_no_lines_and_then_no_file_at_all(operation, tm
     recording = replace(operation.recording, origin=None, t=operation.recording.t - NINE)
     bare = Operation("walk", recording, [], {}, {})
     log = rows_under(lxml.html.fromstring(report_html(bare)), "7. Activity log")
-    assert ["0:00:00", "ann: Still for 10 min"] in [row[:2] for row in log]
+    assert ["0:00:00", f"{BOB}: Still for 10 min"] in [row[:2] for row in log]
     assert "0 tracked" in report_html(replace(bare, recording=_nobody(recording)))
     with pytest.raises(InputError, match="--origin"):
         write_paperwork(bare, [tmp_path / "report.html", tmp_path / "lines.kml"])

@@ -156,11 +156,11 @@ def report(
 
 def _of_site(folder: Path, outputs: list[Path]) -> "Operation":
     from host.formats import check_output
-    from host.live import export, withdrawals
+    from host.live import paperwork, withdrawals
     from host.live.site import Site
 
     with Site(folder) as site:
         for path in outputs:
             check_output(path, site.own_files())
         withdrawals.reapply(site)
-        return export.operation(site)
+        return paperwork.operation(site)

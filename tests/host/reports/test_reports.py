@@ -74,7 +74,7 @@ def test_the_report_has_tasks_alerts_and_a_log_in_the_plans_zone(operation):
     ]
     assert rows_under(page, "6. Resources assigned")[2][::3] == ["cy", "no usable fix"]
     log = rows_under(page, "7. Activity log")
-    assert log[0] == ["11:00:00", "Still for 10 min, at CP", operation.reference(0, 2.5)]
+    assert log[0] == ["11:00:00", "Still for 10 min, at CP", operation.reference(0, 5)]
     assert log[1][1] == "Travel for 16 min, from CP to field"
     assert [text for _, text, _ in log[4:6]] == ["heard again", "began"]
     assert "200 m" in page.xpath("(//svg)[1]/text/text()")  # the wild fix does not set the scale

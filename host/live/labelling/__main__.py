@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from host.errors import InputError
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 
 REST = 0.02  # seconds
 AFTER_A_FAULT = 1.0
+_TRIAL_PLAN = """
+party = [{name = "p", members = ["a", "b"], base = "x", due = 20}]
+task = [
+    {name = "search", party = "p", at = "x", covers = 0.5, width = 2},
+    {name = "wait", at = "x", lasts = 5, size = [3, 4]},
+]
+"""
 
 
 def main(folder: str) -> None:
@@ -52,14 +60,19 @@ def _end_with_the_host() -> None:
 
 
 def _compile(site: "Site") -> None:
-    """Run the site's engine on two made-up subjects, so that no tick waits for the compiler."""
+    """Take two made-up subjects through a plan, so that no tick waits for the compiler."""
     from host.pipeline import build_engine
+    from host.recording import Landmark
+    from host.watching import Entry
 
-    engine = build_engine(site.setup(), site.options())
+    setup, area = site.setup(), Landmark(5, 0, ((0, -9), (0, 9), (9, 9), (9, -9)))
+    engine = build_engine(replace(setup, landmarks=setup.landmarks | {"x": area}), site.options())
     pair = [engine.enrol("a"), engine.enrol("b")]
-    for now in 0, engine.tick:
-        engine.add_fixes(pair, now, [0.0, 1.0], 0.0)
-        engine.advance(now)
+    plan = {"text": _TRIAL_PLAN, "parties": {"p": ["a", "b"]}}
+    engine.add_entries([Entry(0, "plan", None, plan), Entry(0, "start", None, {})])
+    for second in range(30):
+        engine.add_fixes(pair, 1000 * second, second / 2, [0.0, 1.0])
+    engine.advance(30_000)
     engine.finish()
 
 

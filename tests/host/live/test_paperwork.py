@@ -1,9 +1,9 @@
 import lxml.html
 
 from host.formats import read_recording
-from host.live import actions
 from host.live.paperwork import operation
 from host.reports import report_html
+from host.watching import Entry
 
 
 def test_a_stopped_site_has_a_report_with_what_its_host_told(bench, teamcue, tmp_path):
@@ -14,7 +14,8 @@ def test_a_stopped_site_has_a_report_with_what_its_host_told(bench, teamcue, tmp
     assert operation(bench.site).events == told
 
     details = {"alert": "silent:bob", "who": "Kim", "note": "by radio"}
-    actions.enter(bench.site, "acknowledge", None, details, bench.source.status())
+    with bench.site.record.transaction():
+        bench.site.record.add_entries([Entry(bench.ms(1200), "acknowledge", None, details)])
     bench.walk([1200, 1300], ann=0)
     teamcue("report", bench.site.folder, "--out", tmp_path / "r.html", "--out", tmp_path / "r.gpx")
     (alert,) = lxml.html.parse(tmp_path / "r.html").xpath("//table[@class='standing']/tbody/tr")

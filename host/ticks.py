@@ -70,13 +70,18 @@ class Poses(Table):
         """The row that stands for each subject at each time, or -1."""
         if len(self) == 0:
             return np.full(len(time), -1)
-        order = np.argsort(self.subject, kind="stable")
-        # Times are replaced by their ranks, so that one integer orders by subject and then time.
-        keys = self.subject[order] * (len(self) + 1) + order
-        wanted = subject * (len(self) + 1) + np.searchsorted(self.time, time, "right")
-        row = order[np.searchsorted(keys, wanted) - 1]
-        stands = (self.subject[row] == subject) & (self.time[row] <= time)
-        return np.where(stands & (time <= self.expires[row]), row, -1)
+        row = latest_rows(self.subject, self.time, subject, time)
+        return np.where(time <= self.expires[row], row, -1)
+
+
+def latest_rows(subjects: Ints, times: Ints, subject: Ints, time: Ints) -> Ints:
+    """Among rows in the order of time, the last of each subject at or before each time, or -1."""
+    order = np.argsort(subjects, kind="stable")
+    # Times are replaced by their ranks, so that one integer orders by subject and then time.
+    keys = subjects[order] * (len(times) + 1) + order
+    wanted = subject * (len(times) + 1) + np.searchsorted(times, time, "right")
+    row = order[np.searchsorted(keys, wanted) - 1]
+    return np.where((subjects[row] == subject) & (times[row] <= time), row, -1)
 
 
 @dataclass(frozen=True)

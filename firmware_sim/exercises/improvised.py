@@ -34,7 +34,7 @@ def random_exercise(
     seed: int, seconds: int = 1200, walkers: int = 20, style: Style | None = None
 ) -> Recording:
     """True positions at 1 Hz of parties that travel, sweep, rest, split, merge and meet."""
-    director = _Director(seed, walkers, style or Style())
+    director = Director(seed, walkers, style or Style())
     while (party := min(director.parties, key=lambda p: p.clock)).clock < _WARM_UP + seconds:
         director.give_order(party)
     whole = director.exercise.recording(_WARM_UP + seconds)
@@ -43,7 +43,7 @@ def random_exercise(
     return kept
 
 
-class _Director:
+class Director:
     def __init__(self, seed: int, walkers: int, style: Style) -> None:
         self.random, self.style = np.random.default_rng([seed, 1]), style
         gait = Gait(self.draw(style.wobble), self.draw(style.dawdles), self.draw((0.02, 0.25)))

@@ -51,6 +51,23 @@ def trail(random: np.random.Generator, start: complex, end: complex, winding: fl
     return way
 
 
+def meander(random: np.random.Generator, start: complex, end: complex) -> Points:
+    """A way with bends of every size, or else by a grid of streets. Its points are 4 m apart."""
+    count = int(abs(end - start) / 4) + 2
+    if random.random() < 0.25:
+        grid = np.exp(2j * np.pi * random.random())
+        span, blocks = (end - start) / grid, int(random.integers(1, 3 + count // 60))
+        east, north = np.repeat(random.dirichlet(np.ones(blocks), 2).cumsum(axis=1), 2, axis=1)
+        corners = span.real * east + 1j * span.imag * np.append(0, north[:-1])
+        streets = Route(np.append(start, start + grid * corners))
+        return streets.at(np.linspace(0, streets.length, count))
+    heading = np.zeros(count - 1)
+    for scale in (4, 20, 100):
+        heading += random.uniform(0, 0.55) * undulation(random, count - 1, scale)
+    steps = np.append(0, np.cumsum(np.exp(1j * heading)))
+    return np.asarray(start + (end - start) * steps / steps[-1], np.complex128)
+
+
 def lawnmower(start: complex, lane: complex, lanes: int, shift: float) -> list[complex]:
     """Up and down along `lane`, moving `shift` metres to its left at each turn."""
     corners = []

@@ -136,6 +136,10 @@ class Party:
         centre = route.at(self._progress(route.length, speed))
         return self._take_up("sweep", centre[:, None] + left * (slots - slots.mean()), left)
 
+    def follow_paths(self, paths: Points) -> Self:
+        """Travel by given paths, as [second, member]."""
+        return self._record("travel", paths)
+
     def sidestep(self, offset: complex, *, speed: float = 0.7) -> Self:
         """Move a search line over to its next lane."""
         covered = self._progress(abs(offset), speed)[:, None]

@@ -75,6 +75,13 @@ class Backlog:
             return self.tail - self.head
         return 0 if ahead is None else int(self["tick"].searchsorted(now - ahead, "right"))
 
+    def take(self, now: int | None, ahead: int | None) -> dict[str, NDArray[Any]]:
+        """Remove the rows that are due, and give their columns but for `tick`."""
+        due = self.due(now, ahead)
+        taken = {name: self[name][:due].copy() for name in self.columns if name != "tick"}
+        self.head += due
+        return taken
+
     def append(self, tick: Ints, **values: NDArray[Any]) -> None:
         """Add rows. Columns that are not given are left for a kernel to fill."""
         if self.tail + len(tick) > len(self.columns["tick"]):

@@ -40,7 +40,7 @@ class Gate:
         stated = np.fmax(stated, np.hypot(positions.vx, positions.vy))
         accuracy = np.where(positions.accuracy > 0, positions.accuracy, USUAL_ACCURACY)
         fixes = np.column_stack(
-            [positions.time / 1000, positions.x, positions.y, accuracy, np.fmax(stated, 0)]
+            [positions.time, positions.x, positions.y, accuracy, np.fmax(stated, 0)]
         )
         verdicts = np.empty(len(positions), np.int64)
         _check(np.ascontiguousarray(positions.subject), fixes, self.subjects, verdicts)
@@ -68,7 +68,7 @@ def _judge(
     known: Floats, time: float, x: float, y: float, accuracy: float, stated: float
 ) -> tuple[int, float]:
     """The verdict, and the subject's top speed if the fix is trusted. A jump is noted."""
-    elapsed = time - known[_TIME]
+    elapsed = (time - known[_TIME]) / 1000
     if elapsed < 0:
         return DOUBTED, 0.0
     if accuracy > max(_COARSE, known[_ACCURACY] + elapsed * max(known[_SPEED], 1.0)):
@@ -82,7 +82,7 @@ def _judge(
         return FOLLOWS, max(top, speed)
 
     # A jump is confirmed by a later fix that is nearer to it than to where the subject was.
-    since = time - known[_JUMP_TIME]
+    since = (time - known[_JUMP_TIME]) / 1000
     onwards = math.hypot(x - known[_JUMP_X], y - known[_JUMP_Y])
     if since > 0 and onwards < min(moved, errors + since * _FLIGHT):
         if speed > max(_DRIVE, 2 * onwards / since):

@@ -1,7 +1,7 @@
 """How a model wants its subjects observed: the unit, the tick, and the settings of the devices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from host.recording import Recording
 
 SHORTEST_TICK = 100
 LONGEST_TICK = 1000
+SAMPLE = 3500
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Sensing:
     gap: int
     top_speed: int  # units a second
     patience: int  # the least time that a subject stays present after a fix
+    # If not 0, tracks are recognised fix by fix and not at ticks, with cues at most this often.
+    sample: int = 0
 
     def __post_init__(self) -> None:
         times = self.tick, self.span, self.window, self.gap, self.patience
@@ -56,6 +59,14 @@ class Sensing:
             top_speed=min(round(top_speed / unit), cues.MAX_SPEED),
             patience=max(slow, step) * 2,
         )
+
+    def for_fixes(self, recordings: Sequence[Recording]) -> "Sensing":
+        """The same, but fix by fix if the recordings are sparse, or from GPS at its usual rates."""
+        intervals = np.concatenate([_steps(one)[0] for one in recordings])
+        from_gps = any(one.origin or "accuracy" in one.measures for one in recordings)
+        if len(intervals) == 0 or np.median(intervals) < (900 if from_gps else 2000):
+            return self
+        return replace(self, sample=SAMPLE)
 
     def quantise(self, x: Floats, y: Floats, heading: Floats | None) -> tuple[Ints, Ints, Ints]:
         """Metres and degrees, as the integers that a device works in."""

@@ -53,6 +53,12 @@ class Inputs:
         ):
             raise ValueError("a stage's scales do not fit its cues")
 
+    @classmethod
+    def of(cls, knots: dict[str, Singles], horizons: tuple[int, ...]) -> "Inputs":
+        """A cue that never varies, such as facing where there is none, is left out."""
+        names = tuple(name for name, row in knots.items() if row[0] < row[-1]) or tuple(knots)[:1]
+        return cls(names, np.array([knots[name] for name in names]), horizons)
+
     @property
     def width(self) -> int:
         """Of the rows that `read` gives."""
@@ -62,9 +68,19 @@ class Inputs:
         return TrailingMeans(len(self.cues), self.horizons)
 
     def read(self, cues: Cues, trails: TrailingMeans, slots: Ints, ticks: Ints) -> Trailed:
+        return trails.step(self._scaled(cues), slots, ticks)
+
+    def read_alone(self, cues: Cues) -> Singles:
+        """For cues that hold their own history: each row is read as if it were the first."""
+        scores = self._scaled(cues)
+        values = np.ones((scores.shape[1], self.width), np.float32)
+        values[:, :-1] = scores.T
+        return values
+
+    def _scaled(self, cues: Cues) -> Singles:
         if missing := [name for name in self.cues if name not in cues]:
             raise InputError(f"the model needs the cue '{missing[0]}', so it needs a later teamcue")
-        return trails.step(scaled([cues[name] for name in self.cues], self.knots), slots, ticks)
+        return scaled([cues[name] for name in self.cues], self.knots)
 
 
 @dataclass(frozen=True)
@@ -93,6 +109,11 @@ class PairClassifier(Classifier):
     """Labels each pair as apart or together, and groups them by average linkage."""
 
     threshold: float  # the mean probability at which two teams merge
+
+    def leaning(self, label: Ints, together: Floats) -> Floats:
+        """Odds lean towards each pair's own label, so that teams are as steady as pairs."""
+        odds = together * np.where(label, self.chains.steadiness, 1 / self.chains.steadiness)
+        return odds / (odds + 1 - together)
 
     def run(self, options: Options, tick: int) -> "TeamRun":
         return TeamRun(self, options, tick)
@@ -152,8 +173,5 @@ class TeamRun(LabelRun):
         return labels
 
     def _group(self, rows: int, a: Ints, b: Ints, label: Ints, together: Floats) -> Labels:
-        # Odds lean towards each pair's own label, so that teams are as steady as pairs.
-        steadiness = self.classifier.chains.steadiness
-        leaning = together * np.where(label, steadiness, 1 / steadiness)
-        team = link(rows, a, b, leaning / (leaning + 1 - together), self.classifier.threshold)
+        team = link(rows, a, b, self.classifier.leaning(label, together), self.classifier.threshold)
         return Labels(team, team_confidence(team, a, b, together), np.zeros(rows, np.bool_))

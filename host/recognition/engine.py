@@ -1,30 +1,27 @@
 """Fixes or frames go in; labelled ticks and events come out. It has no clock, socket or file."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from host import snapshot
-from host.arrays import Flags, Floats, run_starts
-from host.chain.decoder import Backlog
+from host.arrays import Flags, Floats
 from host.cues.gate import Gate
-from host.cues.resample import NEVER, Resampler
+from host.cues.resample import NEVER
 from host.cues.scene import Observer
 from host.errors import InputError
 from host.positions import NO_POSITIONS, Positions
-from host.recognition.classifier import Labels
+from host.recognition.by_fixes import FixRecogniser
+from host.recognition.by_ticks import TickRecogniser
 from host.recognition.model import Model
 from host.recognition.options import NO_LAG, Options
-from host.recognition.stages import STAGES, StageInputs
-from host.recognition.teams import TeamIds
+from host.recognition.parties import Parties
 from host.recording import Landmarks
-from host.ticks import Poses, Roster, Ticks
+from host.ticks import Roster, Ticks
 from host.watching import Block, Entry, Event, Watcher
 
-_BLOCK = 2048  # rows whose cues are computed together: few enough to stay in the cache
 _LARGEST = 1e15  # so that times and positions fit in integers
 
 
@@ -37,18 +34,14 @@ class Engine:
     """Times are whole milliseconds. Labels do not depend on how the input is cut into calls."""
 
     state = (
-        "resampler",
         "observer",
-        "runs",
-        "live_ids",
-        "settled_ids",
-        "unsettled",
+        "declared",
+        "recogniser",
         "watched",
         "gate",
         "positions",
         "trusted",
         "entries",
-        "parties",
         "watchers",
     )
 
@@ -61,24 +54,26 @@ class Engine:
     ) -> None:
         self.model, self.options, self.watchers = model, options, list(watchers)
         self.tick = model.sensing.tick
-        self.resampler = Resampler(model.sensing, round(options.hold * 1000), options.anchor)
         self.observer = Observer(self.tick, model.roles, model.objects, landmarks or {})
-        self.runs = {
-            name: stage.run(options if name in model.deciders.values() else NO_LAG, self.tick)
-            for name, stage in model.stages.items()
-        }
-        self.live_ids, self.settled_ids = TeamIds(), TeamIds()
-        self.parties: list[str] = []  # every name so far, for `team_name`
-        nobody = self.resampler.close(NEVER)
-        self.unsettled = Backlog(tick=np.empty(0, np.int64), **vars(nobody))
+        self.declared = Parties()
+        kind = FixRecogniser if model.sensing.sample else TickRecogniser
+        self.recogniser = kind(model, options, self.observer, self.declared)
         self.gate = Gate()
         self.positions = NO_POSITIONS  # these three wait for the watchers
         self.trusted = np.empty(0, np.bool_)
         self.entries: list[Entry] = []
         self.watched = NEVER  # the end of the last block
-        none = Labels(np.empty(0, np.int64), np.empty(0), np.empty(0, np.bool_))
-        self._no_ticks = self._ticks(nobody, dict.fromkeys(model.columns, none), self.live_ids)
-        self.live = self._no_ticks  # the last call's ticks, with the labels of that moment
+        self.live = self.recogniser.nothing  # the last call's ticks, with the labels of that moment
+
+    @property
+    def parties(self) -> list[str]:
+        """Every name so far, for `team_name`."""
+        return self.declared.names
+
+    @property
+    def closed(self) -> int:
+        """The time of the latest closed tick."""
+        return self.recogniser.closed
 
     @property
     def roster(self) -> Roster:
@@ -93,10 +88,11 @@ class Engine:
         subjects = positions.subject
         if subjects.min(initial=0) < 0 or subjects.max(initial=-1) >= len(self.roster):
             raise InputError("a subject's number must be one that enrol() gave")
+        verdicts = self.gate.check(positions)
         if self.watchers:
             self.positions = Positions.join([self.positions, positions])
-            self.trusted = np.append(self.trusted, self.gate.check(positions) > 0)
-        return self.resampler.add(positions)
+            self.trusted = np.append(self.trusted, verdicts > 0)
+        return self.recogniser.add(positions, verdicts)
 
     def add_fixes(
         self,
@@ -118,13 +114,11 @@ class Engine:
 
     def advance(self, now: int) -> Output:
         """Close the ticks that are at least the lateness old. Give those that are now settled."""
-        events = self._close(now - round(self.options.lateness * 1000))
-        return Output(self._settle(self.resampler.closed // self.tick), events)
+        return self._close(now - round(self.options.lateness * 1000), last=False)
 
     def finish(self) -> Output:
         """Close the ticks of all positions so far, and settle every label that is left."""
-        events = self._close(self.resampler.horizon)
-        return Output(self._settle(None), events)
+        return self._close(self.recogniser.horizon, last=True)
 
     def save(self) -> bytes:
         return snapshot.save(self)
@@ -137,59 +131,17 @@ class Engine:
         """What the watchers say stands now, as JSON data."""
         return {key: value for one in self.watchers for key, value in one.status().items()}
 
-    def _close(self, until: int) -> list[Event]:
-        poses = self.resampler.close(until)
-        if self.options.settles:
-            self.unsettled.append(poses.time // self.tick, **vars(poses))
-        starts = run_starts(poses.time)
-        cuts = starts[run_starts(starts[:-1] // _BLOCK)]
-        parts = [self._label(poses[begin:end]) for begin, end in pairwise(cuts)]
-        self.live = Ticks.join([ticks for ticks, _ in parts] or [self._no_ticks])
-        self.watched = max(self.watched, until)
+    def _close(self, until: int, last: bool) -> Output:
+        opened, self.watched = self.watched + 1, max(self.watched, until)
         entries = [Entry(*entry) for entry in self.entries if entry[0] <= self.watched]
         del self.entries[: len(entries)]
-        return self._watch(entries, [scores for _, scores in parts]) if self.watchers else []
-
-    def _label(self, poses: Poses) -> tuple[Ticks, dict[str, Floats]]:
-        """The live labels, and the scores of the stages that label subjects."""
-        model = self.model
-        scene = self.observer.observe(poses, pair_up="team" in self.runs)
-        stretch = model.spacing / (self.options.spacing or model.spacing)
-        activities = model.names.get("activity", ())
-        inputs = StageInputs(scene, model.custom, activities, model.behaviours, stretch)
-        labels, scores = {}, {}
-        for name, run in self.runs.items():
-            stage = STAGES[name]
-            step = run.step(stage.cues(inputs), scene)
-            inputs.beliefs[name], labels[stage.column] = step.beliefs, step.labels
-            if not stage.of_pairs:
-                scores[name] = step.scores
-        return self._ticks(poses, labels, self.live_ids), scores
-
-    def _settle(self, now: int | None) -> Ticks:
-        if not self.options.settles:
-            return self.live
-        due = self.unsettled.due(now, self.options.ahead(self.tick))
-        names = [name for name in self.unsettled.columns if name != "tick"]
-        poses = Poses(**{name: self.unsettled[name][:due].copy() for name in names})
-        self.unsettled.head += due
-        rows = int(self.observer.is_subject(poses).sum())
-        deciders = self.model.deciders.items()
-        labels = {column: self.runs[stage].settle(now, rows) for column, stage in deciders}
-        return self._ticks(poses, labels, self.settled_ids)
-
-    def _ticks(self, poses: Poses, labels: dict[str, Labels], ids: TeamIds) -> Ticks:
-        """`labels` are of the rows of subjects. Objects get -1."""
-        rows, count = np.flatnonzero(self.observer.is_subject(poses)), len(poses)
-        ticks = Ticks(**vars(poses), labels={}, confidence={}, forced=np.zeros(count, np.bool_))
-        for column in self.model.columns:
-            label, confidence, forced = labels[column]
-            if column == "team":
-                label = ids.name(poses.time[rows], poses.subject[rows], label)
-            ticks.labels[column], ticks.confidence[column] = np.full(count, -1), np.zeros(count)
-            ticks.labels[column][rows], ticks.confidence[column][rows] = label, confidence
-            ticks.forced[rows] |= forced
-        return ticks
+        for entry in entries:
+            if entry.kind == "plan":
+                self.declared.declare(max(entry.time, opened), entry.details.get("parties") or {})
+        parts = self.recogniser.close(until)
+        self.live = Ticks.join([ticks for ticks, _ in parts] or [self.recogniser.nothing])
+        events = self._watch(entries, [scores for _, scores in parts]) if self.watchers else []
+        return Output(self.recogniser.settle(last) if self.options.settles else self.live, events)
 
     def _watch(self, entries: list[Entry], parts: list[dict[str, Floats]]) -> list[Event]:
         due = self.positions.time <= self.watched

@@ -40,6 +40,10 @@ class Options:
         """Whether the labels that are kept can differ from the live ones."""
         return bool(self.lag or self.window is not None or self.decoder == "viterbi")
 
+    def stretch(self, spacing: float) -> float:
+        """The factor on the gaps between subjects that suits them to a model's own spacing."""
+        return spacing / (self.spacing or spacing)
+
     def ahead(self, tick: int) -> int | None:
         """How many ticks of future a label waits for. None is all of them."""
         lag = self.lag if self.window is None else self.window

@@ -57,11 +57,7 @@ class Dataset:
             name: learn_knots(_sample(np.concatenate([part.cues[name] for part in examples])))
             for name in examples[0].cues
         }
-        # A cue that never varies, such as facing where there is none, is left out.
-        names = tuple(name for name, row in knots.items() if row[0] < row[-1]) or tuple(knots)[:1]
-        return cls.read(
-            examples, Inputs(names, np.array([knots[name] for name in names]), horizons)
-        )
+        return cls.read(examples, Inputs.of(knots, horizons))
 
     @classmethod
     def read(cls, examples: Sequence[Examples], inputs: Inputs) -> "Dataset":

@@ -24,6 +24,7 @@ from host.recognition.teams import link
 from host.recording import LABEL_COLUMNS, Landmarks, Recording
 from host.ticks import Poses, Roster
 from host.training.behaviours import fit_behaviours
+from host.training.fit_fixes import train_on_fixes
 from host.training.fit_stage import Dataset, Examples, fit_classifier
 from host.training.fit_teammates import fit_teammates
 from host.training.recipes import RECIPES
@@ -65,8 +66,14 @@ def train(
     if (rows := sum(map(len, recordings))) > MOST_ROWS:
         raise InputError(f"training takes {MOST_ROWS:,} rows at most, and was given {rows:,}")
     landmarks = landmarks or [{}] * len(recordings)
-    sensing = sensing or Sensing.learn(recordings)
     names = label_names(recordings, objects)
+    if sensing is None:
+        sensing = Sensing.learn(recordings)
+        if not (cues or objects or any(landmarks) or "behaviour" in names or method != "pairs"):
+            sensing = sensing.for_fixes(recordings)  # whose cues know of none of these
+    if sensing.sample:
+        with threadpool_limits(1):
+            return train_on_fixes(recordings, names, sensing, objects, advance)
     if set(names) == {"team"} and len(recordings) == 1 and len(recordings[0]) < _SCANT:
         # A team is still a team when time runs backwards, which doubles a scant dataset.
         recordings = [recordings[0], replace(recordings[0], t=-recordings[0].t)]

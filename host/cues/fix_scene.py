@@ -1,0 +1,316 @@
+"""A block of fixes laid out for cues, each at its own time. Nothing is done between fixes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from host.arrays import Flags, Floats, Ints, Singles, grown
+from host.compiled import kernel
+from host.cues import gate
+from host.cues.fix_motion import FIX, MOTION_CUES, TRACK, Records, follow, length, start_track
+from host.cues.fix_pairs import (
+    COMPANY,
+    LONGEST_GAP,
+    PAIR_CUES,
+    SEAT,
+    SEATS,
+    SHORTEST_GAP,
+    among_others,
+    bearing_line,
+    compare,
+    describe_company,
+    seat_neighbours,
+    seat_of,
+    take_over,
+)
+from host.cues.scene import Cues
+from host.cues.sensing import Sensing
+from host.positions import Positions
+from host.ticks import Poses
+
+# A row stands for three of its subject's longer intervals of late, within these milliseconds.
+_SHORTEST_STAY, _LONGEST_STAY = 120_000.0, 3_600_000.0
+_FIRST_HABIT = 300_000.0  # a subject's interval, until it has shown one
+_HEARD, _HABIT, _SAMPLED, _RESTARTS, _FIXED, _X, _Y, _ACCURACY = range(8)
+
+
+@dataclass(frozen=True)
+class FixScene:
+    """Fixes, their samples, and the pairs that those compared, each in the order of time."""
+
+    poses: Poses
+    sampled: Flags  # for each pose: it is trusted, and long enough after its subject's last sample
+    fresh: Flags  # for each sample: it starts a track
+    mates: Ints  # [sample, seat]: a subject, or -1
+    compared: Flags  # [sample, seat]: these are the pairs
+    slot: Ints  # for each pair: a seat of either subject, by which its chain is known
+    met: Flags  # for each pair: it starts a chain
+    motion: Records  # for each sample
+    company: Records  # [sample, seat]
+    pairs: Records
+
+    @property
+    def samples(self) -> tuple[Ints, Ints]:
+        """The subject and the time of each."""
+        return self.poses.subject[self.sampled], self.poses.time[self.sampled]
+
+    @property
+    def pair_times(self) -> Ints:
+        return np.repeat(self.samples[1], self.compared.sum(axis=1))
+
+    def pair_cues(self) -> Cues:
+        return _named(self.pairs.dtype, _columns(self.pairs))
+
+    def own_cues(self, together: Singles | None = None) -> Cues:
+        """With the probability that each seat holds a teammate, those of the team are added."""
+        cues = _named(self.motion.dtype, _columns(self.motion))
+        if together is not None:
+            means = np.zeros((len(together), COMPANY.itemsize // 4 + 1), np.float32)
+            _mean_over_team(together, _columns(self.company), means)
+            cues |= _named(COMPANY, means[:, :-1], "team: ") | {"team size": means[:, -1]}
+        return cues
+
+
+def _columns(records: Records) -> Singles:
+    return records.view(np.float32).reshape(*records.shape, records.itemsize // 4)
+
+
+def _named(dtype: np.dtype[np.void], columns: Singles, prefix: str = "") -> Cues:
+    names = [
+        " ".join([prefix + name.replace("_", " "), *map(str, index)])
+        for name in dtype.names or ()
+        for index in np.ndindex(dtype[name].shape)
+    ]
+    return dict(zip(names, columns.T, strict=True))
+
+
+class FixObserver:
+    """Keeps each subject's track and seats, as bytes that kernels see as records."""
+
+    state = ("heard", "tracks", "mates", "seats")
+
+    def __init__(self, sensing: Sensing, hold: float = 0.0, stretch: float = 1.0) -> None:
+        self.sensing, self.hold, self.stretch = sensing, round(hold * 1000), stretch
+        self.heard: Floats = np.zeros((0, _ACCURACY + 1))
+        self.tracks = np.zeros((0, TRACK.itemsize), np.uint8)
+        self.mates: Ints = np.zeros((0, SEATS), np.int64)
+        self.seats = np.zeros((0, SEATS * SEAT.itemsize), np.uint8)
+
+    def observe(self, positions: Positions, verdicts: Ints, squad: Ints) -> FixScene:
+        """Take positions in the order of time. Those of squad -1 are paired with nobody."""
+        count = int(positions.subject.max(initial=-1)) + 1
+        self.heard, self.tracks = grown(self.heard, count, np.nan), grown(self.tracks, count)
+        self.mates, self.seats = grown(self.mates, count, -1), grown(self.seats, count)
+        tracks = self.tracks.view(TRACK)[:, 0]
+        fixes = self._fixes(positions, squad)
+
+        # Whoever reported too long ago to be compared is left out of the search.
+        earliest = positions.time.min(initial=2**62) - LONGEST_GAP
+        recent = np.flatnonzero(self.heard[:, _SAMPLED] >= earliest)
+        recent = recent[tracks["squad"][recent] >= 0]
+        order, line = np.empty(len(tracks), np.int64), np.empty(len(tracks))
+        places = _places_on_line(tracks, recent, np.empty(len(recent)))
+        by_place = np.argsort(places, kind="stable")
+        order[: len(recent)], line[: len(recent)] = recent[by_place], places[by_place]
+        index = np.full(len(tracks), -1)
+        index[order[: len(recent)]] = np.arange(len(recent))
+
+        known, sampled = np.empty((len(fixes), _ACCURACY + 1)), np.empty(len(fixes), np.bool_)
+        _hear(fixes, verdicts, positions.accuracy, self.sensing.sample, self.heard, known, sampled)
+        shape = int(sampled.sum()), SEATS
+        mates, compared = np.empty(shape, np.int64), np.zeros(shape, np.bool_)
+        motion, company = np.empty(shape[0], MOTION_CUES), np.zeros(shape, COMPANY)
+        pairs, chains = np.empty(mates.size, PAIR_CUES), np.empty((mates.size, 2), np.int64)
+        moving = np.empty((len(fixes), 3))
+        state = tracks, self.mates, self.seats.view(SEAT), order, line, index
+        out = moving, mates, compared, chains, motion, company, pairs
+        found = _observe(fixes, sampled, len(recent), *state, *out)
+
+        stay = np.clip(3 * known[:, _HABIT], _SHORTEST_STAY, _LONGEST_STAY).astype(np.int64)
+        stay = np.maximum(stay, self.hold)
+        x, y, accuracy = known[:, _X:].T.copy()
+        (vx, vy, pace), level = moving.T.copy(), np.zeros(len(fixes))
+        facing, age = np.radians(positions.heading), (positions.time - known[:, _FIXED]) / 1000
+        time, subject = positions.time, positions.subject
+        poses = Poses(
+            time, subject, x, y, vx, vy, level, level, pace, facing, age, accuracy, time + stay
+        )
+        fresh = fixes["restarts"][sampled] > 0
+        slot, met = chains[:found, 0].copy(), chains[:found, 1] == 0
+        return FixScene(
+            poses, sampled, fresh, mates, compared, slot, met, motion, company, pairs[:found]
+        )
+
+    def _fixes(self, positions: Positions, squad: Ints) -> Records:
+        fixes, unit = np.zeros(len(positions), FIX), self.sensing.unit
+        fixes["subject"], fixes["time"], fixes["squad"] = positions.subject, positions.time, squad
+        fixes["place"] = (np.rint(positions.x / unit) + 1j * np.rint(positions.y / unit)) * unit
+        fixes["stretch"] = self.stretch
+        fixes["rated"] = positions.accuracy > 0
+        fixes["accuracy"] = np.where(fixes["rated"], positions.accuracy, gate.USUAL_ACCURACY)
+        # A board's velocity is news only if the board has seen fixes that the host has not.
+        measured = np.where(positions.mean_speed >= 0, positions.vx + 1j * positions.vy, np.nan)
+        stated = positions.speed * np.exp(1j * np.radians(positions.course))
+        fixes["velocity"] = np.where(np.isnan(stated), measured, stated)
+        fixes["speed"] = np.where(positions.speed >= 0, positions.speed, np.abs(measured))
+        for name in ("mean_speed", "peak_speed", "still"):
+            fixes[name] = np.abs(getattr(positions, name))
+        return fixes
+
+
+@kernel
+def _places_on_line(tracks: Records, subjects: Ints, places: Floats) -> Floats:
+    for index in range(len(subjects)):
+        places[index] = bearing_line(tracks[subjects[index]].place)
+    return places
+
+
+@kernel
+def _hear(
+    fixes: Records,
+    verdicts: Ints,
+    accuracy: Floats,
+    span: int,
+    heard: Floats,
+    known: Floats,
+    sampled: Flags,
+) -> None:
+    """What is known of each fix's subject once it is heard, and whether the fix is a sample."""
+    for row in range(len(fixes)):
+        fix, own = fixes[row], heard[fixes[row].subject]
+        first = np.isnan(own[_HEARD])
+        interval = min(fix.time - own[_HEARD], _LONGEST_STAY)
+        own[_HABIT] = _FIRST_HABIT if first else max(interval, 0.8 * own[_HABIT])
+        own[_HEARD] = fix.time
+        if first or verdicts[row] == gate.RESTARTS:
+            own[_RESTARTS] = 1
+        sampled[row] = False
+        if first or verdicts[row] != gate.DOUBTED:  # any position is better than none
+            own[_FIXED], own[_ACCURACY] = fix.time, accuracy[row]
+            own[_X], own[_Y] = fix.place.real, fix.place.imag
+            if first or fix.time - own[_SAMPLED] >= span:
+                sampled[row], fix.restarts = True, own[_RESTARTS]
+                own[_SAMPLED], own[_RESTARTS] = fix.time, 0
+        for column in range(len(own)):
+            known[row, column] = own[column]
+
+
+@kernel
+def _observe(
+    fixes: Records,
+    sampled: Flags,
+    listed: int,
+    tracks: Records,
+    mates: Ints,
+    seats: Records,
+    order: Ints,
+    line: Floats,
+    index: Ints,
+    moving: Floats,
+    sample_mates: Ints,
+    compared: Flags,
+    chains: Ints,
+    motion: Records,
+    company: Records,
+    pairs: Records,
+) -> int:
+    """Gives the number of pairs. The first `listed` of `order` and `line` are in use."""
+    sample = pair = 0
+    for row in range(len(fixes)):
+        fix, subject = fixes[row], fixes[row].subject
+        own = tracks[subject]
+        if sampled[row]:
+            if fix.restarts:
+                start_track(own, fix)
+            follow(own, fix, motion[sample])
+            if own.squad >= 0:
+                if index[subject] < 0:
+                    index[subject], listed = listed, listed + 1
+                at = _move(subject, bearing_line(own.place), order[:listed], line, index)
+                seat_neighbours(
+                    subject, tracks, mates[subject], seats[subject], order[:listed], line, at
+                )
+                pair = _compare_all(
+                    subject, tracks, mates, seats, compared[sample], chains, pairs, pair
+                )
+            for seat in range(SEATS):
+                other = sample_mates[sample, seat] = mates[subject, seat]
+                if other >= 0:
+                    describe_company(
+                        own, tracks[other], seats[subject, seat], company[sample, seat]
+                    )
+            sample += 1
+        moving[row, 0], moving[row, 1] = own.velocity[0].real, own.velocity[0].imag
+        moving[row, 2] = length(own.velocity[0]) if own.interval else -1.0
+    return pair
+
+
+@kernel
+def _move(subject: int, place: float, order: Ints, line: Floats, index: Ints) -> int:
+    """One step of an insertion sort, by place and then by number. Gives the new index."""
+    at = index[subject]
+    for side in (-1, 1):
+        while 0 <= at + side < len(order):
+            gap = (
+                line[at + side] - place if line[at + side] != place else order[at + side] - subject
+            )
+            if gap * side > 0:
+                break
+            order[at], line[at] = order[at + side], line[at + side]
+            index[order[at]] = at
+            at += side
+    order[at], line[at], index[subject] = subject, place, at
+    return int(at)
+
+
+@kernel
+def _compare_all(
+    subject: int,
+    tracks: Records,
+    mates: Ints,
+    seats: Records,
+    compared: Flags,
+    chains: Ints,
+    pairs: Records,
+    first: int,
+) -> int:
+    """Compare a subject with each neighbour who has a new fix. Gives the next free row of pairs."""
+    own, pair = tracks[subject], first
+    for seat in range(SEATS):
+        other, memory = mates[subject, seat], seats[subject, seat]
+        if other < 0:
+            continue
+        is_new = memory.compared == -np.inf
+        back = seat_of(mates[other], subject)
+        if back >= 0 and seats[other, back].compared > memory.compared:
+            take_over(memory, seats[other, back])
+        time = tracks[other].time
+        is_due = time >= memory.compared + SHORTEST_GAP and own.time_before <= time <= own.time
+        if is_new or is_due:
+            compare(own, tracks[other], memory, pairs[pair])
+            # Where each has seated the other, the lower number's seat has the pair's chain.
+            owner, place = (other, back) if back >= 0 and other < subject else (subject, seat)
+            chains[pair, 0], chains[pair, 1] = owner * SEATS + place, seats[owner, place].chained
+            compared[seat], seats[owner, place].chained = True, 1
+            pair += 1
+    pair = first
+    for seat in range(SEATS):
+        if compared[seat]:
+            among_others(subject, seat, mates, seats, pairs[pair])
+            pair += 1
+    return pair
+
+
+@kernel
+def _mean_over_team(together: Singles, company: Singles, means: Singles) -> None:
+    """The last column is the logarithm of the team's size. Alone, every mean tends to 0."""
+    for sample in range(len(together)):
+        total = 0.0
+        for seat in range(SEATS):
+            weight = together[sample, seat] ** 2
+            total += weight
+            for cue in range(company.shape[2]):
+                means[sample, cue] += weight * company[sample, seat, cue]
+        for cue in range(company.shape[2]):
+            means[sample, cue] /= total + 0.05
+        means[sample, -1] = np.log(1 + total)

@@ -1,0 +1,139 @@
+"""Training on sparse tracks, with the cues that the engine computes for each fix."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from host.arrays import Flags, Floats, Ints
+from host.cues.fix_scene import FixObserver, FixScene
+from host.cues.gate import Gate
+from host.cues.scales import learn_knots
+from host.cues.scene import Cues, Observer
+from host.cues.sensing import Sensing
+from host.errors import InputError
+from host.pipeline import enrol_all
+from host.recognition.classifier import Classifier, Inputs, PairClassifier
+from host.recognition.fix_teams import Evidence, Fixes, FixTeams
+from host.recognition.model import Fitted, Model
+from host.recording import Recording
+from host.ticks import latest_rows
+from host.training.fit_stage import Dataset, fit_classifier
+from host.training.recipes import Recipe
+
+RECIPES = {
+    "team": Recipe((), (32, 16)),
+    "activity": Recipe((), (64, 32), trees=200, most_steps=20_000),
+}
+_LAG = 60.0  # seconds
+_KNOT_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class LabelledFixes:
+    """One recording as the engine sees it. A label of -1 is unknown."""
+
+    scene: FixScene
+    together: Ints  # for each pair
+    activity: Ints  # for each sample
+
+
+def train_on_fixes(
+    recordings: Iterable[Recording],
+    names: dict[str, tuple[str, ...]],
+    sensing: Sensing,
+    objects: Sequence[str] = (),
+    advance: Callable[[float], None] = lambda _: None,
+    recipes: dict[str, Recipe] = RECIPES,
+) -> Model:
+    """Learn teams, and then activities with the help of the teams that were recognised."""
+    studies = [labelled_fixes(one, names, sensing, objects) for one in recordings]
+    stages: dict[str, Fitted] = {}
+
+    def fit(column: str, dataset: Dataset, count: int) -> tuple[Classifier, Floats]:
+        if (dataset.labels < 0).all():
+            cause = "no two labelled subjects of a squad meet" * (column == "team")
+            raise InputError(f"the {column} column cannot be learned: {cause or 'too few labels'}")
+        return fit_classifier(dataset, count, recipes[column], lambda x: advance(x / len(names)))
+
+    beliefs = None
+    if "team" in names:
+        classifier, beliefs = fit("team", pair_dataset(studies), 2)
+        stages["team"] = PairClassifier(**vars(classifier), threshold=0.5)
+    usual, labels = {}, {column: known for column, known in names.items() if column != "team"}
+    if "activity" in names:
+        dataset = activity_dataset(studies, beliefs)
+        stages["activity"] = fit("activity", dataset, len(names["activity"]))[0]
+        usual["activity"] = int(np.bincount(dataset.labels[dataset.labels >= 0]).argmax())
+    spacing = _spacing(studies) if "team" in names else 1.0
+    return Model(sensing, stages, labels, usual, (), tuple(objects), spacing, lag=_LAG)
+
+
+def labelled_fixes(
+    recording: Recording,
+    names: dict[str, tuple[str, ...]],
+    sensing: Sensing,
+    objects: Sequence[str] = (),
+) -> LabelledFixes:
+    observer = Observer(sensing.tick, (), objects, {})
+    numbers = enrol_all(recording, observer.enrol)
+    fixes = recording[np.lexsort((numbers[recording.subject.codes], recording.milliseconds))]
+    positions = fixes.positions(numbers)
+    squad = observer.squad[positions.subject]
+    paired = squad if "team" in names else np.full(len(squad), -1)
+    scene = FixObserver(sensing).observe(positions, Gate().check(positions), paired)
+
+    truth = {column: np.full(len(fixes), -1) for column in ("team", "activity")}
+    for column in names.keys() & fixes.labels.keys():
+        labels, index = fixes.labels[column], {name: i for i, name in enumerate(names[column])}
+        if column == "team":  # whose names mean nothing beyond one recording
+            index = {name: i for i, name in enumerate(labels.names)}
+        codes = np.array([index.get(name, -1) for name in labels.names] + [-1])
+        truth[column] = np.where(squad >= 0, codes[labels.codes], -1)
+    # A pair's truth is as their latest fixes have it.
+    one = np.flatnonzero(scene.sampled)[np.nonzero(scene.compared)[0]]
+    mates = scene.mates[scene.compared]
+    other = latest_rows(positions.subject, positions.time, mates, positions.time[one])
+    teams = truth["team"][one], truth["team"][other]
+    together = np.where(np.minimum(*teams) < 0, -1, teams[0] == teams[1])
+    return LabelledFixes(scene, together, truth["activity"][scene.sampled])
+
+
+def pair_dataset(studies: Sequence[LabelledFixes], inputs: Inputs | None = None) -> Dataset:
+    """`inputs` are those of a model to start from."""
+    parts = [(s.scene.pair_cues(), s.scene.slot, s.scene.met, s.together) for s in studies]
+    return _dataset(parts, inputs)
+
+
+def activity_dataset(
+    studies: Sequence[LabelledFixes], beliefs: Floats | None, inputs: Inputs | None = None
+) -> Dataset:
+    """`beliefs` are the team stage's, for the rows of `pair_dataset`."""
+    parts, first = [], 0
+    for study in studies:
+        scene, together = study.scene, None
+        if beliefs is not None:
+            poses, nobody = scene.poses, np.full(len(scene.poses), -1)
+            fixes = Fixes(poses.time, poses.subject, poses.expires, nobody, nobody, scene.sampled)
+            own = beliefs[first : first + len(scene.slot), 1].copy()
+            together = FixTeams(0.5).step(fixes, Evidence(scene.mates, scene.compared, own, own))[1]
+            first += len(own)
+        parts.append((scene.own_cues(together), scene.samples[0], scene.fresh, study.activity))
+    return _dataset(parts, inputs)
+
+
+def _dataset(parts: Sequence[tuple[Cues, Ints, Flags, Ints]], inputs: Inputs | None) -> Dataset:
+    cues, *columns = zip(*parts, strict=True)
+    slots, fresh, labels = map(np.concatenate, columns)
+    if inputs is None:
+        step = len(slots) // _KNOT_ROWS + 1
+        knots = {n: learn_knots(np.concatenate([one[n][::step] for one in cues])) for n in cues[0]}
+        inputs = Inputs.of(knots, ())
+    values = np.concatenate([inputs.read_alone(one) for one in cues])
+    return Dataset(inputs, values, slots, fresh, labels)
+
+
+def _spacing(studies: Sequence[LabelledFixes]) -> float:
+    """The median distance from a team's member to the nearest other."""
+    nearest = np.concatenate([s.scene.pairs["nearest"][s.together == 1] for s in studies])
+    return max(4 * float(np.expm1(np.median(nearest))), 0.1) if len(nearest) else 1.0

@@ -10,6 +10,7 @@ from host.formats import read_recording
 from host.pipeline import recognise
 from host.recognition.model import load
 from host.recording import Landmark
+from host.training.metrics import pair_f1
 
 FORMAT_1 = Path(__file__).parent / "format1"
 
@@ -25,9 +26,13 @@ def test_a_format_1_file_keeps_its_predictions():
     """Never remake these files: they stand for what users have stored."""
     expected = read_recording(FORMAT_1 / "labelled.csv.gz", labels=True)
     landmarks = {"camp": Landmark(0, 0)}
-    labels = recognise(expected, load(FORMAT_1 / "model.json"), landmarks).labels
-    for column, found in labels.items():
-        assert np.mean(found.text() == expected.labels[column].text()) > 0.999
+    model = load(FORMAT_1 / "model.json")
+    labels = recognise(expected, model, landmarks).labels
+    assert np.mean(labels["activity"].text() == expected.labels["activity"].text()) > 0.999
+    # The teams at each tick are the same, though their ids are now drawn another way.
+    tick = (expected.milliseconds - expected.milliseconds.min()) // model.sensing.tick
+    teams = [tick * 1000 + one["team"].codes for one in (labels, expected.labels)]
+    assert pair_f1(*teams) > 0.999
     assert list(labels) == ["team", "activity"]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from host.recognition.decoding import Hysteresis
-from host.recognition.teams import TeamIds, link, team_confidence
+from host.recognition.teams import link, team_confidence
 from host.training.fit_chains import fit_steadiness
 
 
@@ -38,19 +38,6 @@ def test_linking_matches_greedy_average_linkage(seed):
 def test_equal_chances_end_in_one_team():
     a, b = np.triu_indices(9, 1)
     assert len(set(link(9, a, b, np.ones(len(a)), 0.5))) == 1
-
-
-def test_ids_last_through_joining_leaving_splitting_and_absence():
-    ids = TeamIds()
-
-    def name(subjects, teams):
-        return ids.name(np.zeros(len(teams)), np.array(subjects), np.array(teams)).tolist()
-
-    assert name([0, 1, 2, 3], [0, 0, 0, 3]) == [0, 0, 0, 1]
-    assert name([0, 1, 2, 3], [3, 3, 3, 3]) == [0, 0, 0, 0]
-    assert name([0, 1, 2, 3], [0, 1, 1, 1]) == [2, 0, 0, 0]
-    assert name([0, 4], [0, 0]) == [2, 2]
-    assert name([2, 3, 4], [1, 1, 2]) == [0, 0, 2]
 
 
 def test_confidence_is_of_the_teammates_or_of_being_alone():

@@ -1,5 +1,6 @@
 """Hours in the field, made up at random: on foot and by car, in tight teams and in loose ones."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -69,7 +70,7 @@ class _DayDirector(Director):
             self.gather: 4.0 * (spread > 25),
             self.split: self.restless * (len(party.names) > 1),
         }
-        meetings = {
+        meetings: dict[Callable[[Party, Party], None], float] = {
             self.merge: 1.3 * self.restless,
             self.cross: 0.3 * self.sociable,
             self.pass_head_on: 0.4 * self.sociable,
@@ -194,7 +195,8 @@ class _DayDirector(Director):
     def ride(self, party: Party) -> None:
         """By bicycle, or at a run."""
         route, covered = self.journey(party.centre, self.draw((2.5, 7)))
-        self.set_off(party, route, covered, np.arange(len(party.names)) * self.draw((0.2, 3)))
+        places = np.arange(len(party.names), dtype=np.float64)
+        self.set_off(party, route, covered, places * self.draw((0.2, 3)))
 
     def drive(self, party: Party) -> None:
         self.convoy(party)

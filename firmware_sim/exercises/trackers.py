@@ -54,7 +54,8 @@ def report(
         if error is None and random.random() < 0.04:  # a wrong clock
             device = replace(device, delay=random.uniform(-30, 30))
         clock = np.arange(day.t[own[0]], day.t[own[-1]] + 1)
-        true = np.interp(clock - device.delay, day.t[own], day.x[own] + 1j * day.y[own])
+        track = np.asarray(day.x[own] + 1j * day.y[own], np.complex128)
+        true: Points = np.interp(clock - device.delay, day.t[own], track)
         seconds, place, measures = _fixes(random, device, true, sky[: len(true)])
         rows = own[np.searchsorted(day.t[own], clock[seconds], "right") - 1]
         parts.append((rows, clock[seconds], place, *(measures[name] for name in _MEASURES)))
@@ -147,7 +148,7 @@ def _schedule(random: np.random.Generator, device: Device, place: Points) -> Int
     count = len(place)
     steps = device.interval * (1 + device.unevenness * random.uniform(-1, 1, count))
     times = np.cumsum(steps) - steps[0] + device.phase * min(device.interval, count - 1)
-    seconds = np.unique(times[times < count].astype(np.int64))
+    seconds: Ints = np.unique(times[times < count].astype(np.int64))
     heard: Flags = np.ones(count, np.bool_)
     for start in random.integers(0, count, random.poisson(device.dropouts * count / 3600)):
         heard[start : start + int(np.exp(random.uniform(np.log(20), np.log(1200))))] = False

@@ -214,8 +214,8 @@ def compare(own: Record, other: Record, seat: Record, cues: Record) -> None:
 
     abreast = (bearing.imag**2 - bearing.real**2) / (distance * distance + 9)
     abreast *= length(way) / (length(way) + 2 * _JITTER)
-    values = cues.distance, cues.distance * cues.distance, cues.headway, cues.parting[1]
-    values = (*values, cues.same_way[1], np.float32(abreast))
+    nearness = cues.distance, cues.distance * cues.distance, cues.headway
+    values = (*nearness, cues.parting[1], cues.same_way[1], np.float32(abreast))
     # A coarse or ill-timed comparison counts for less.
     seconds /= 1 + (accuracy**2 + other.accuracy**2 + blur**2) / 40**2
     both = seconds * _moving(min(length(own.velocity[1]), length(other.velocity[1])))
@@ -240,7 +240,7 @@ def _off_path(own: Record, place: complex) -> float:
 
 @kernel
 def _remember(
-    seat: Record, values: tuple[float, ...], amounts: tuple[float, ...], cues: Record
+    seat: Record, values: tuple[np.float32, ...], amounts: tuple[float, ...], cues: Record
 ) -> None:
     for memory in range(len(_FADES)):
         gain = amounts[memory] / (amounts[memory] + _FADES[memory])

@@ -1,6 +1,7 @@
 """A block of fixes laid out for cues, each at its own time. Nothing is done between fixes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -84,6 +85,24 @@ def _named(dtype: np.dtype[np.void], columns: Singles, prefix: str = "") -> Cues
     return dict(zip(names, columns.T, strict=True))
 
 
+class _Search(NamedTuple):
+    """Subjects in order along a line, on which those who are near each other lie near."""
+
+    order: Ints
+    at: Ints  # each subject's index in that order, or -1
+    line: Floats  # the place on the line at each index
+
+
+class _Found(NamedTuple):
+    moving: Floats  # for each fix: vx, vy and pace
+    mates: Ints
+    compared: Flags
+    chains: Ints  # for each pair: its slot, and whether that had a chain
+    motion: Records
+    company: Records
+    pairs: Records
+
+
 class FixObserver:
     """Keeps each subject's track and seats, as bytes that kernels see as records."""
 
@@ -101,19 +120,18 @@ class FixObserver:
         count = int(positions.subject.max(initial=-1)) + 1
         self.heard, self.tracks = grown(self.heard, count, np.nan), grown(self.tracks, count)
         self.mates, self.seats = grown(self.mates, count, -1), grown(self.seats, count)
-        tracks = self.tracks.view(TRACK)[:, 0]
+        tracks: Records = self.tracks.view(TRACK)[:, 0]
         fixes = self._fixes(positions, squad)
 
         # Whoever reported too long ago to be compared is left out of the search.
         earliest = positions.time.min(initial=2**62) - LONGEST_GAP
         recent = np.flatnonzero(self.heard[:, _SAMPLED] >= earliest)
         recent = recent[tracks["squad"][recent] >= 0]
-        order, line = np.empty(len(tracks), np.int64), np.empty(len(tracks))
+        search = _Search(np.full(len(tracks), -1), np.full(len(tracks), -1), np.empty(len(tracks)))
         places = _places_on_line(tracks, recent, np.empty(len(recent)))
-        by_place = np.argsort(places, kind="stable")
-        order[: len(recent)], line[: len(recent)] = recent[by_place], places[by_place]
-        index = np.full(len(tracks), -1)
-        index[order[: len(recent)]] = np.arange(len(recent))
+        by_place, count = np.argsort(places, kind="stable"), len(recent)
+        search.order[:count], search.line[:count] = recent[by_place], places[by_place]
+        search.at[recent[by_place]] = np.arange(count)
 
         known, sampled = np.empty((len(fixes), _ACCURACY + 1)), np.empty(len(fixes), np.bool_)
         _hear(fixes, verdicts, positions.accuracy, self.sensing.sample, self.heard, known, sampled)
@@ -122,9 +140,10 @@ class FixObserver:
         motion, company = np.empty(shape[0], MOTION_CUES), np.zeros(shape, COMPANY)
         pairs, chains = np.empty(mates.size, PAIR_CUES), np.empty((mates.size, 2), np.int64)
         moving = np.empty((len(fixes), 3))
-        state = tracks, self.mates, self.seats.view(SEAT), order, line, index
-        out = moving, mates, compared, chains, motion, company, pairs
-        found = _observe(fixes, sampled, len(recent), *state, *out)
+        out = _Found(moving, mates, compared, chains, motion, company, pairs)
+        found = _observe(
+            fixes, sampled, tracks, self.mates, self.seats.view(SEAT), search, count, out
+        )
 
         stay = np.clip(3 * known[:, _HABIT], _SHORTEST_STAY, _LONGEST_STAY).astype(np.int64)
         stay = np.maximum(stay, self.hold)
@@ -199,22 +218,14 @@ def _hear(
 def _observe(
     fixes: Records,
     sampled: Flags,
-    listed: int,
     tracks: Records,
     mates: Ints,
     seats: Records,
-    order: Ints,
-    line: Floats,
-    index: Ints,
-    moving: Floats,
-    sample_mates: Ints,
-    compared: Flags,
-    chains: Ints,
-    motion: Records,
-    company: Records,
-    pairs: Records,
+    search: _Search,
+    listed: int,
+    out: _Found,
 ) -> int:
-    """Gives the number of pairs. The first `listed` of `order` and `line` are in use."""
+    """Gives the number of pairs. So far the search has `listed` subjects."""
     sample = pair = 0
     for row in range(len(fixes)):
         fix, subject = fixes[row], fixes[row].subject
@@ -222,26 +233,25 @@ def _observe(
         if sampled[row]:
             if fix.restarts:
                 start_track(own, fix)
-            follow(own, fix, motion[sample])
+            follow(own, fix, out.motion[sample])
             if own.squad >= 0:
-                if index[subject] < 0:
-                    index[subject], listed = listed, listed + 1
-                at = _move(subject, bearing_line(own.place), order[:listed], line, index)
-                seat_neighbours(
-                    subject, tracks, mates[subject], seats[subject], order[:listed], line, at
-                )
+                if search.at[subject] < 0:
+                    search.at[subject], listed = listed, listed + 1
+                order, line = search.order[:listed], search.line
+                at = _move(subject, bearing_line(own.place), order, line, search.at)
+                seat_neighbours(subject, tracks, mates[subject], seats[subject], order, line, at)
+                compared = out.compared[sample]
                 pair = _compare_all(
-                    subject, tracks, mates, seats, compared[sample], chains, pairs, pair
+                    subject, tracks, mates, seats, compared, out.chains, out.pairs, pair
                 )
             for seat in range(SEATS):
-                other = sample_mates[sample, seat] = mates[subject, seat]
+                other = out.mates[sample, seat] = mates[subject, seat]
                 if other >= 0:
-                    describe_company(
-                        own, tracks[other], seats[subject, seat], company[sample, seat]
-                    )
+                    company = out.company[sample, seat]
+                    describe_company(own, tracks[other], seats[subject, seat], company)
             sample += 1
-        moving[row, 0], moving[row, 1] = own.velocity[0].real, own.velocity[0].imag
-        moving[row, 2] = length(own.velocity[0]) if own.interval else -1.0
+        out.moving[row, 0], out.moving[row, 1] = own.velocity[0].real, own.velocity[0].imag
+        out.moving[row, 2] = length(own.velocity[0]) if own.interval else -1.0
     return pair
 
 

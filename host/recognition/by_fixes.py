@@ -6,6 +6,7 @@ a team does tells what each member does.
 
 from dataclasses import fields, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -139,8 +140,10 @@ class FixRecogniser:
         return Evidence(mates, compared, together, stage.leaning(label, together))
 
     def _ticks(self, poses: Floats, team: Ints, confidence: Floats, activity: Floats) -> Ticks:
-        columns = dict(zip(_POSE, poses.T.copy(), strict=True))
-        whole = {name: _whole(poses, name) for name in ("time", "subject", "expires")}
+        columns: dict[str, Any] = dict(zip(_POSE, poses.T.copy(), strict=True))
+        whole: dict[str, Any] = {
+            name: _whole(poses, name) for name in ("time", "subject", "expires")
+        }
         is_subject = self.observer.squad[whole["subject"]] >= 0
         known = {
             "team": (team, confidence),

@@ -74,11 +74,13 @@ class FixTeams:
         members["mate"][known:], members["due"][known:] = -1, -(2**62)
         members["fix"] = members["sample"] = members["local"] = -1
 
-        lists = np.zeros((4, size + 1), np.int64)
-        work = _Work(*lists, np.empty((6, size * SEATS), np.int64), np.empty(7 * size, np.int64))
+        told, listed, group, leaders = np.zeros((4, size + 1), np.int64)
+        edges, linkage = np.empty((6, size * SEATS), np.int64), np.empty(7 * size, np.int64)
+        work = _Work(told, listed, group, leaders, edges, linkage)
         together, behind = np.empty(evidence.mates.shape, np.float32), np.empty_like(fixes.time)
         state = register, self.ids.parties, members, self.threshold, work
-        starts, done, parts = run_starts(fixes.time), np.zeros(3, np.int64), []
+        starts, done = run_starts(fixes.time), np.zeros(3, np.int64)
+        parts: list[tuple[Ints, Floats]] = []
         while not parts or done[0] < len(starts) - 1:
             rows = np.empty((5, 2 * len(behind) + size), np.int64)
             confidence = np.empty(rows.shape[1])
@@ -86,7 +88,8 @@ class FixTeams:
             parts.append((rows[:, :count], confidence[:count]))
         rows, confidence = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
         order = np.lexsort((rows[1], rows[0]))
-        return TeamRows(*rows.take(order, axis=1), confidence[order]), together, behind
+        time, subject, fix, sample, team = rows.take(order, axis=1)
+        return TeamRows(time, subject, fix, sample, team, confidence[order]), together, behind
 
 
 @kernel

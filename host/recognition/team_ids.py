@@ -27,7 +27,7 @@ class TeamIds:
     state = ("table", "parties")
 
     def __init__(self) -> None:
-        self.table: Ints = np.zeros((0, len(REGISTER)), np.int64)
+        self.table: Ints = np.zeros((0, REGISTER.itemsize // 8), np.int64)
         self.parties: Ints = np.zeros((0, 2), np.int64)
 
     def register(self, subject: Ints, party: Ints) -> Records:

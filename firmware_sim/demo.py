@@ -98,6 +98,7 @@ def _labels_given(script: Recording, model: Model, source: Source) -> Labelling:
     """What the host said, as it ran, at each fix of the script."""
     first, last = script.milliseconds[[0, -1]].tolist()
     engine = Engine(model)
+    engine.parties.extend(source.setting().parties)
     for name in source.setting().roster.names:
         engine.enrol(name)
     return label_fixes(script, engine, [source.ticks(first, last)])

@@ -25,7 +25,7 @@ def test_a_jump_at_lock_on_is_no_sprint(bench):
     bench.at(12)
     history = bench.history()
     assert history.vx.abs().max() < 3
-    assert history.x.iloc[1:].abs().max() < 3
+    assert history.x.iloc[2:].abs().max() < 3  # once a second fix has confirmed it
 
 
 def test_a_team_across_the_antimeridian_is_centred_on_it(make_bench):

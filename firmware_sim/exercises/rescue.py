@@ -45,14 +45,13 @@ def rescue() -> tuple[Recording, dict[str, Any]]:
 def _plan(parties: dict[str, list[str]]) -> dict[str, Any]:
     everyone = {"within": 25, "size": [8, 8], "lasts": 25}
     crossing = {"party": "bravo", "within": 15, "lasts": 15}
-    sweep = {"activity": "sweep", "size": [4, 4]}
-    meadow = {"at": "meadow", "party": "alpha", "lasts": 240, "after": ["assemble"]}
-    woods = {"at": "woods", "party": "bravo", "lasts": 130, "after": ["cross river"]}
+    sweep = {"covers": 0.7, "width": 20}
+    meadow = {"at": "meadow", "party": "alpha", "after": ["assemble"]}
+    woods = {"at": "woods", "party": "bravo", "after": ["cross river"]}
     sweeps = ["sweep meadow", "sweep woods"]
     return {
         "apart": 45,
-        "silence": 86_400,  # the devices are switched off at the end, while the page may stay open
-        "party": [{"name": name, "members": members} for name, members in parties.items()],
+        "party": [{"name": name, "members": members, "base": "hut", "due": "11 min"} for name, members in parties.items()],
         "task": [
             {"name": "assemble", "at": "base", **everyone},
             {"name": sweeps[0], **meadow, **sweep},

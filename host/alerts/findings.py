@@ -24,9 +24,10 @@ FIX = np.dtype(
 GROUP = blank(
     begin=0, end=0, base_begin=0, base_end=0, apart=0.0, stationary=0.0, is_crew=False, judged=NEVER
 )
-CLOCK = blank(now=NEVER, look=math.inf, awake=0, silence=math.nan)
+CLOCK = blank(now=NEVER, look=math.inf, awake=0, short_tracks=0, silence=math.nan)
 
-_CAMERA_GAP, _PASSING = 0.75, 300.0  # seconds between fixes, and from the first to the last
+_CAMERA_GAP, _SHORT = 0.75, 600.0  # seconds between fixes, and from the first to the last
+_MANY = 10  # short tracks that have ended
 _TO_SET_OFF = 180.0  # seconds in which someone who has moved on goes far enough to be reported
 
 
@@ -114,10 +115,13 @@ def _assess(person: Record, groups: Records, bases: Floats, clock: Record) -> fl
         due = min(due, max(person.t, person.excused) + max(patience, LONG_SILENCE))
     is_left = person.left_behind and math.isnan(clock.silence) and clock.now > person.excused
     is_quiet = person.first > NEVER and (clock.now >= due or is_left or person.quiet_together)
+    if is_quiet != person.quiet:
+        clock.short_tracks -= person.quiet and person.group == 0 and clock.short_tracks > 0
+        person.quiet, person.passed_by = is_quiet, is_quiet and _was_passing(person, clock)
     if is_quiet or person.first == NEVER:
         due = math.inf
 
-    still = person.stay_seen - person.stay_began
+    still = person.still_seen - person.stay_began
     if by_distance and not is_quiet and still > 0 and person.stay_seen == person.t:
         still = max(still, clock.now - _TO_SET_OFF - person.stay_began)  # no news is no motion
         if still < group.stationary:
@@ -128,7 +132,7 @@ def _assess(person: Record, groups: Records, bases: Floats, clock: Record) -> fl
     is_stationary = person.stationary and not (person.at_base or person.posted)
 
     person.found = (
-        SILENT * (is_quiet and not _was_passing(person))
+        SILENT * (is_quiet and not (person.passed_by and person.group == 0))
         | SEPARATED * person.separated
         | STATIONARY * (is_stationary and group.stationary < math.inf)
         | AT_BASE * person.at_base
@@ -149,7 +153,15 @@ def _is_home(person: Record, own: Record, groups: Records, bases: Floats) -> boo
 
 
 @kernel
-def _was_passing(person: Record) -> bool:
-    """A short track at a camera's rate is of a passer-by, who is not missed when it ends."""
+def _was_passing(person: Record, clock: Record) -> bool:
+    """Whether a track that has ended was of a passer-by.
+
+    It is short and in no party, and either came at a camera's rate or ended as most here do.
+    """
+    lasted = person.heard - person.first
+    if person.group > 0 or lasted > _SHORT:
+        return False
+    clock.short_tracks += 1
     is_filmed = person.gaps > 0 and person.interval < _CAMERA_GAP and math.isnan(person.accuracy)
-    return bool(is_filmed and person.group == 0 and person.heard - person.first < _PASSING)
+    is_usual = clock.short_tracks > max(_MANY, 2 * clock.awake)
+    return bool((is_filmed and lasted < _SHORT / 2) or is_usual)

@@ -197,7 +197,7 @@ class People:
         facts["gap"] = round(float(person["gap"]))
         facts["still"] = duration(now - person["stay_began"]) if person["t"] > NEVER else ""
         facts["silence"] = f"{has} been silent for {duration(now - heard)}"
-        if is_one and NEVER < person["t"] < heard - person["patience"] < now - person["patience"]:
+        if is_one and now - heard < person["patience"] and now - LONG_SILENCE >= person["t"] > NEVER:
             facts["silence"] = f"has sent no usable position for {duration(now - person['t'])}"
         if not is_one and alert["party"]:
             facts["who"] = f"{who} of {alert['party']}"

@@ -21,6 +21,8 @@ _FAR = 1e6  # added to the rank of a guide who is surely too far off to be compa
 _DRIFT, _MOST_DRIFT = 0.2, 1 / 3  # an offset changes by m/s, up to a share of the limit
 _REJOINED = 0.9  # share of the limit
 _TO_CONFIRM, _TO_CONFIRM_NARROWLY = 10.0, 40.0  # seconds
+_BRISK = 1.5  # m/s
+_HEADWAY = 10.0  # seconds by which vehicles in one convoy may lead or lag
 _UNANSWERED = 60.0  # seconds in which a device that is paced by distance would have spoken
 
 
@@ -53,51 +55,76 @@ def judge(people: Records, members: Ints, group: Record, now: float) -> None:
                 continue
         if person.guide_rank < _FAR:
             bodies[row] = bodies[guide]
+    for row in range(count):
+        slack[row] += _HEADWAY * max(speed(people[members[row]]) - 2 * _BRISK, 0.0)
     link(x, y, slack + errors, apart, bodies)
 
     main = _main_body(people, members, bodies)
-    sizes, seen = np.zeros(count, np.int64), NEVER
     for row in range(count):
         person = people[members[row]]
-        sizes[bodies[row]] += 1
-        if bodies[row] == main:
-            seen = max(seen, now if person.by_distance > 0 else person.t)
-    for row in range(count):
-        person = people[members[row]]
-        if bodies[row] == main and person.joined and not person.separated:
-            person.apart_since, person.left_behind = NEVER, False
-            continue
-        gap, doubt = math.inf, 0.0
+        gap, doubt, company, with_main = math.inf, 0.0, 0, bodies[row] == main
         for other in range(count):
+            company += other != row and bodies[other] == bodies[row]
             if other != row and bodies[other] == main and not people[members[other]].separated:
                 distance = length(x[row] - x[other], y[row] - y[other])
                 if distance < gap:
                     gap, doubt = distance, errors[row] + errors[other]
+                if with_main and gap < apart / 2:
+                    break
         person.gap = gap if gap < math.inf else person.gap
+        if gap <= apart or gap == math.inf or person.at_base:
+            person.apart_since = NEVER
+        elif person.apart_since == NEVER:
+            person.apart_since, person.apart_noticed = person.t, now
         # Several who leave a task's crew together are a team that has split.
-        is_exempt = person.at_base or (group.is_crew and sizes[bodies[row]] > 1)
-        if bodies[row] == main or is_exempt:
-            person.apart_since, person.left_behind = NEVER, False
+        if with_main or person.at_base or (group.is_crew and company > 0):
+            person.left_behind = False
             person.joined |= gap <= apart
             is_back = gap <= min(_REJOINED * apart, apart - errors[row] / 2) or gap == math.inf
             person.separated &= not (is_back or person.at_base)
-        elif person.joined and (sizes[main] > 1 or not group.is_crew):
-            _confirm(person, seen, now, gap > apart + 2 * doubt)
+        elif person.joined and not person.separated and (count > 2 or not group.is_crew):
+            # One wrong fix of another member can open a gap, though only so wide.
+            widest = (company + (2 if count > 2 else 3)) * apart
+            if gap < widest and not _have_spoken(people, members, row):
+                continue
+            shown = _shown_apart(people, members, bodies, main, row, apart, now)
+            needed = _TO_CONFIRM if gap > apart + 2 * doubt else _TO_CONFIRM_NARROWLY
+            person.separated = NEVER < person.apart_since <= shown - needed
 
 
 @kernel
-def _confirm(person: Record, body_seen: float, now: float, is_wide: bool) -> None:
-    """One fix may be wrong, so it takes a second, at a time that the main body's tracks cover."""
-    if person.apart_since == NEVER:
-        person.apart_since = person.t
-    compared = person.t if person.t <= body_seen + _AT_ONCE else person.t0
-    if person.by_distance > 0 and not person.separated and now - person.t > _UNANSWERED:
-        if person.guide >= 0 and person.guide_rank < _FAR:
-            person.left_behind = True  # in company when last heard: at rest since, or dead
-        else:
-            compared = body_seen
-    if compared - person.apart_since >= (_TO_CONFIRM if is_wide else _TO_CONFIRM_NARROWLY):
-        person.separated = True
+def _have_spoken(people: Records, members: Ints, row: int) -> bool:
+    """Whether all the others have had a fix since someone first seemed to be apart."""
+    for other in range(len(members)):
+        mate = people[members[other]]
+        is_due = other != row and mate.by_distance <= 0 and not mate.found & SILENT
+        if is_due and mate.t <= people[members[row]].apart_noticed:
+            return False
+    return True
+
+
+@kernel
+def _shown_apart(
+    people: Records, members: Ints, bodies: Ints, main: int, row: int, apart: float, now: float
+) -> float:
+    """The latest time at which someone's own fixes put them away from the main body.
+
+    Their last fix counts if the body's tracks cover its time, or if nobody could have got so far.
+    """
+    person, seen, least = people[members[row]], NEVER, math.inf
+    for other in range(len(members)):
+        mate = people[members[other]]
+        if bodies[other] == main and not mate.found & SILENT:
+            seen = max(seen, now if mate.by_distance > 0 else mate.t)
+            reach = max(speed(mate), _BRISK) * abs(person.t - mate.t) + _error(mate, apart)
+            least = min(least, length(person.x - mate.x, person.y - mate.y) - reach)
+    if person.by_distance > 0 and now - person.heard > _UNANSWERED:
+        if person.guide < 0 or person.guide_rank >= _FAR:
+            return seen if person.gap > 2 * apart else float(person.t)
+        # In company when last heard, and so at rest since, or dead.
+        person.left_behind = now - person.apart_noticed >= _TO_CONFIRM_NARROWLY
+    is_plain = least > apart + _error(person, apart) and speed(person) < 2 * _BRISK
+    return float(person.t if is_plain or person.t <= seen + _AT_ONCE else person.t0)
 
 
 @kernel
@@ -185,7 +212,7 @@ def _main_body(people: Records, members: Ints, bodies: Ints) -> int:
     for row in range(len(members)):
         person = people[members[row]]
         score = 0.001 if person.found & SILENT else 1.0
-        if person.separated or person.apart_since > NEVER:
+        if person.separated:
             score -= 1e-4
         is_resting = person.by_distance > 0 and people[members[0]].t - person.t > _UNANSWERED
         pace = 0.0 if person.at_base or is_resting else min(speed(person), 10.0)

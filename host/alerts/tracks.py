@@ -45,8 +45,10 @@ PERSON = blank(
     stay_x=math.nan,
     stay_y=math.nan,
     stay_began=NEVER,
-    stay_seen=NEVER,
+    stay_seen=NEVER,  # its latest fix
+    still_seen=NEVER,  # and its latest near the middle
     apart_since=NEVER,  # the first fix that showed them away from their group
+    apart_noticed=NEVER,  # and when that was seen
     stay_fixes=_COUNT,
     accuracy=np.float32(math.nan),
     vx=_SMALL,
@@ -74,6 +76,8 @@ PERSON = blank(
     leaving_base=False,
     posted=False,  # this stay is at a base, or where a task wants them
     stationary=False,
+    quiet=False,
+    passed_by=False,  # their track has ended, and nobody need miss them
     quiet_together=False,  # with others, under one alert
     awake=False,  # not yet silent, or gone
     fresh=False,  # has a fix that no look has seen
@@ -92,9 +96,12 @@ LONG_SILENCE = 1200.0  # for a device with no habit yet, or one that says nothin
 _LONGEST_REST = 1800.0
 _FORGETTING = 3600.0  # seconds in which a long gap fades
 _LEAST_STRIDE = 15.0  # shorter steps may be noise
+_RAPID = 10.0  # seconds: a vehicle's fixes come so fast and evenly that they tell nothing
+_SELDOM = 240.0  # seconds: a device that is paced by distance may speak this often at rest
 
 _STAY_RADIUS = 35.0  # and twice the fix's error
 _TO_LEAVE = 15.0  # seconds outside it
+_MIDDLE, _SETTLING = 0.6, 180.0  # a share of that radius, which is all that a stay has at first
 
 
 @kernel
@@ -124,7 +131,7 @@ def hear(person: Record, t: float) -> None:
         person.longest = max(gap, person.longest * math.exp(-gap / _FORGETTING))
         person.last_gap = gap
     person.reported, person.heard = max(person.reported, t), max(person.heard, t)
-    person.quiet_together = False
+    person.quiet_together = person.left_behind = False
 
     patience = max(_MISSED * person.interval, 2 * person.longest, _LEAST_SILENCE)
     patience = min(patience, _FEWEST_MISSED * person.interval + _GRACE)
@@ -148,7 +155,7 @@ def move(person: Record, t: float, x: float, y: float, accuracy: float) -> None:
         person.last_step = length(dx, dy)
     person.t0, person.x0, person.y0 = person.t, person.x, person.y
     person.t, person.x, person.y, person.accuracy = t, x, y, accuracy
-    person.fresh, person.left_behind, person.guide = True, False, -1
+    person.fresh, person.guide = True, -1
     _stay(person)
 
 
@@ -163,11 +170,13 @@ def _vote(person: Record, gap: float, step: float, other_gap: float, other_step:
         gap, step, other_gap, other_step = other_gap, other_step, gap, step
     slower, further = other_gap / gap, other_step / max(step, 0.1)
     vote = 0.0
-    if step < max(_LEAST_STRIDE, person.stride / 2 if person.by_distance > 0 else 0.0):
+    if step < _LEAST_STRIDE:
         # It spoke without having moved. Those paced by distance do that too, but seldom.
-        vote = -1.0 if gap < LONG_SILENCE / 5 else 0.0
+        vote = -1.0 if gap < _SELDOM else 0.0
     elif slower > 3.5 and further < 1.5:
         vote = 2.0
+    elif other_gap < _RAPID:
+        vote = 0.0
     elif slower > 1.15 and abs(math.log(further)) < math.log(slower) / 4:
         vote = 0.5
     elif slower < 1.1 and not 0.6 < further < 1.6:
@@ -175,22 +184,33 @@ def _vote(person: Record, gap: float, step: float, other_gap: float, other_step:
     elif slower > 1.15 and further > slower**0.75:
         vote = -0.5
     if vote > 0:
-        person.stride += (step - person.stride) / (4 if person.by_distance > 0 else 1)
+        weight = 1.0 if person.by_distance <= 0 else 0.5 if step < person.stride else 0.1
+        person.stride += weight * (step - person.stride)
     person.by_distance = min(max(person.by_distance + vote, -3.0), 6.0)
 
 
 @kernel
 def _stay(person: Record) -> None:
-    """One fix outside a stay may be wrong, so it takes two to end it."""
+    """One fix outside a stay may be wrong, so it takes two to end it.
+
+    A slow walk into it and out of it can take minutes, so only its middle counts as being still.
+    """
     radius = (_STAY_RADIUS + 2 * error(person)) * (1.5 if person.stationary else 1.0)
-    if length(person.x - person.stay_x, person.y - person.stay_y) <= radius:
+    away = length(person.x - person.stay_x, person.y - person.stay_y)
+    is_settled = person.stay_seen - person.stay_began > _SETTLING
+    # A device that is paced by distance says little at rest, and last spoke up to a stride away.
+    has_rested = person.by_distance > 0 and person.t - person.t0 > _SELDOM
+    has_rested &= person.last_step < 0.9 * person.stride
+    if away <= radius * (1.0 if is_settled else _MIDDLE):
         person.stay_fixes += 1
         weight = min(USUAL_ERROR / max(error(person), 1.0), 1.0) / person.stay_fixes
         person.stay_x += weight * (person.x - person.stay_x)
         person.stay_y += weight * (person.y - person.stay_y)
         person.stay_seen = person.t
-    elif person.t0 == NEVER or person.stay_seen < min(person.t0, person.t - _TO_LEAVE):
-        was_here = length(person.x - person.x0, person.y - person.y0) <= _STAY_RADIUS
+    elif has_rested or person.t0 == NEVER or person.stay_seen < min(person.t0, person.t - _TO_LEAVE):
+        was_here = has_rested or (person.t0 > NEVER and person.last_step <= _MIDDLE * _STAY_RADIUS)
         person.stay_began, person.stay_seen = person.t0 if was_here else person.t, person.t
         person.stay_x, person.stay_y, person.stay_fixes = person.x, person.y, 1
         person.stationary = person.posted = False
+    if away <= _MIDDLE * radius or has_rested:
+        person.still_seen = person.t

@@ -25,6 +25,7 @@ from host.recording import Landmark
 _ACROSS_A_STRIP = 5  # samples
 _MOST_SAMPLES, _MOST_TRIED = 40_000, 1_000_000
 _COARSE = 50.0  # metres: a fix that may be further out than this shows no ground as searched
+_DRIVING, _STRAIGHT = 4.0, 20.0  # m/s, and seconds for which a vehicle's way is taken as straight
 # Each person's track, thinned so that jitter at rest adds no effort: its latest corner and step.
 STRIDE = blank(t=NEVER, x=math.nan, y=math.nan, dx=0.0, dy=0.0)
 
@@ -85,7 +86,9 @@ def crossing(landmark: Landmark, width: float, diameter: float) -> float:
 
 @kernel
 def step(people: Records, awake: Ints, strides: Records) -> None:
-    """Carry each track on to its latest fix. A long way across a silence is not known."""
+    """Carry each track on to its latest fix. The way is not known across a silence, nor
+    between the sparse fixes of a vehicle.
+    """
     for who in awake:
         person, stride = people[who], strides[who]
         stride.dx = stride.dy = 0.0
@@ -93,6 +96,7 @@ def step(people: Records, awake: Ints, strides: Records) -> None:
             continue
         dx, dy = person.x - stride.x, person.y - stride.y
         is_broken = person.resumed > stride.t or person.t - stride.t > person.patience
+        is_broken |= length(dx, dy) > _DRIVING * (person.t - stride.t) > _DRIVING * _STRAIGHT
         is_broken &= not length(dx, dy) <= _COARSE
         stride.t = person.t
         if is_broken or length(dx, dy) >= 2 * error(person) + 2:
@@ -113,14 +117,15 @@ def paint(
     frame: tuple[float, float, float, int],
     radius: float,
     covered: Flags,
-) -> tuple[int, int, int, float]:
-    """Mark the points along the latest steps.
+    visited: Flags,
+) -> tuple[int, int, int, int, float]:
+    """Mark the points along the latest steps, as covered and as visited.
 
-    Gives how many are newly covered, how many were passed, how many searchers are within the
-    margin of the place, and the sum of those searchers' errors.
+    Gives how many are newly each of those, how many were passed, how many searchers are within
+    the margin of the place, and the sum of those searchers' errors.
     """
     left, bottom, side, columns = frame
-    new = passed = present = 0
+    new = newly_visited = passed = present = 0
     errors = 0.0
     for who in searchers:
         stride = strides[who]
@@ -141,10 +146,11 @@ def paint(
                 px, py = points[point, 0] - x, points[point, 1] - y
                 if to_segment(px, py, dx, dy) <= radius:
                     new += not covered[point]
-                    covered[point] = True
+                    newly_visited += not visited[point]
+                    covered[point] = visited[point] = True
                     passed += 0 <= px * dx + py * dy < dx * dx + dy * dy  # not in a round end
                 point += 1
-    return new, passed, present, errors
+    return new, newly_visited, passed, present, errors
 
 
 @kernel

@@ -15,13 +15,15 @@ from host.plans.progress import Progress
 
 _TURNING = 50.0  # metres outside the ground within which searchers may be turning for the next lane
 _TO_LEAVE = 60.0  # seconds for which all must be further out than that
-_ABREAST, _TO_AND_FRO = 1.25, 1.5  # multiples of what one crossing gives
+_TO_ARRIVE = 120.0  # seconds in which a vehicle has driven through
+_MOST = 2 / 3  # of a task, which nobody does in passing
+_ABREAST, _TO_AND_FRO = 1.1, 1.5  # multiples of what one crossing gives
 
 
 class Search(Progress):
     """Tracks go on counting once it is done, so that its figures are of the whole search."""
 
-    state = (*Progress.state, "bits", "passes", "visit_gain", "visit_effort", "attended")
+    state = (*Progress.state, "bits", "passes", "visit_gain", "visit_effort", "arrived", "attended")
 
     def __init__(self, task: Task, plan: Plan, crews: Crews) -> None:
         super().__init__(task, plan, crews)
@@ -31,8 +33,10 @@ class Search(Progress):
         self.samples = coverage.samples(self.landmark, self.width)
         self.covered, self.count = np.zeros(len(self.samples.cells), bool), 0
         self.passes = 0  # over all the samples
-        # Since the searchers came: the share newly covered, and the coverage by one of them.
+        # Since the searchers came: the ground visited, its share, and the coverage by one of them.
+        self.visited = self.covered.copy()
         self.visit_gain = self.visit_effort = 0.0
+        self.arrived = math.inf
         self.attended = -math.inf  # when any of them was last there
         self._crossing = coverage.crossing(self.landmark, self.width, diameter(self.place))
         self._margin = _TURNING + self.width / 2
@@ -40,11 +44,12 @@ class Search(Progress):
 
     @property
     def bits(self) -> bytes:
-        return np.packbits(self.covered).tobytes()
+        return np.packbits([self.covered, self.visited]).tobytes()
 
     @bits.setter
     def bits(self, saved: bytes) -> None:
-        self.covered = np.unpackbits(np.frombuffer(saved, np.uint8), count=len(self.covered)) > 0
+        bits = np.unpackbits(np.frombuffer(saved, np.uint8), count=2 * len(self.covered))
+        self.covered, self.visited = bits.reshape(2, -1) > 0
         self.count = int(self.covered.sum())
 
     @property
@@ -68,7 +73,7 @@ class Search(Progress):
             self.crews.read_labels(self.alerts.now)
             searchers = searchers[self.crews.chance(self.task, self.plan, searchers) > 0.4]
         grid = self.samples
-        new, passes, self._present, errors = coverage.paint(
+        new, visited, passes, self._present, errors = coverage.paint(
             self.people.table,
             strides,
             searchers,
@@ -79,12 +84,14 @@ class Search(Progress):
             grid[2:6],
             self.width / 2,
             self.covered,
+            self.visited,
         )
         self.count, self.passes = self.count + new, self.passes + passes
         if self._present:
+            self.arrived = min(self.arrived, self.alerts.now)
             self.attended, self._error = self.alerts.now, errors / self._present
-        if new or passes:
-            self.visit_gain += new / len(self.covered)
+        if visited or passes:
+            self.visit_gain += visited / len(self.covered)
             self.visit_effort += passes / len(self.covered) / max(self._present, 1)
 
     def look(self, waits_for: list[str]) -> float:
@@ -96,24 +103,29 @@ class Search(Progress):
         if self.ready and self.share >= self.goal:
             by = f", by {listing(self.members)}" if self.members else ""
             self.end("done", "task_done", f'"{self.name}" is done{by}: {self.share:.0%} is covered')
-        elif not self._present and (self.stage == "active" or self.visit_gain or self.visit_effort):
+        elif not self._present and (self.stage == "active" or self.arrived < math.inf):
             left = self.attended + _TO_LEAVE + self.task.pause - self.alerts.now
             if left > 0 or self._is_unseen():
                 return left if left > 0 else math.inf
-            self.visit_gain = self.visit_effort = 0.0
+            self.visit_gain, self.visit_effort, self.arrived = 0.0, 0.0, math.inf
+            self.visited[:] = False
             if self.stage == "active":
                 self.stop("left", self.share)
         return math.inf
 
     def _is_searching(self) -> bool:
         """Whether this visit has done more than walking through in file could."""
+        if self.alerts.now - self.arrived < _TO_ARRIVE and self.share < self.goal:
+            return False
         gain, effort, crossing = self.visit_gain, self.visit_effort, self._crossing
         in_file = min(effort, crossing) * (1 + 4 * self._error / self.width)  # errors spread it
-        is_abreast = gain > max(crossing, _ABREAST * in_file)
-        return is_abreast or effort > _TO_AND_FRO * crossing or gain >= self.goal / 2
+        is_abreast = gain > max(crossing * 3 / 4, _ABREAST * in_file)
+        return is_abreast or effort > _TO_AND_FRO * crossing or gain >= self.goal * _MOST
 
     def _searchers(self) -> list[str]:
         numbers = self.crews.eligible(self.task, self.plan)
+        if self.task.party:
+            return self.people.names(numbers[self.people.table["t"][numbers] > -math.inf])
         people = self.people.table[numbers]
         is_there = [covers(self.place, one["x"], one["y"], self._margin) for one in people]
         return self.people.names(numbers[np.array(is_there, bool)])

@@ -147,8 +147,8 @@ class Timed(Progress):
             self.attended += gain
             self.pace += (crew.speed - self.pace) * gain / self.attended
             self.closing += (crew.closing - self.closing) * gain / self.attended
-            has_stayed = crew.speed < WALKING or self.attended >= self._passing
-            self.settled |= has_stayed or bool(self.task.activity)
+            self.settled |= crew.speed < WALKING or bool(self.task.activity)
+        self.settled |= crew.is_at_it and self.attended >= self._passing
         return gain
 
     def _is_still_there(self, crew: Crew | None) -> bool:

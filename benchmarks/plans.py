@@ -1,7 +1,11 @@
-"""How soon the plan monitor reports planted deviations, and how often it cries wolf."""
+"""How soon planted deviations are told, and how often a false alert is.
 
+Drills go through the `field` model, with fixes every few seconds. Search days are long, with fixes
+every 5 to 120 s, and need no labels.
+"""
+
+import argparse
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,66 +13,100 @@ import tomli_w
 
 from benchmarks.timing import table
 from firmware_sim.exercises import degrade
-from firmware_sim.exercises.mishaps import MISHAPS, Drill, drill
 from host.pipeline import Playback, Setup
 from host.recognition.model import load
 from host.watching import Entry, Event
+from tests.support import search_days
+from tests.support.drills import Drill, drill
 
-SEEDS = range(80_000, 80_100)  # the monitor was tuned on seeds below 100
+FIRST_SEED = 80_000  # thresholds were chosen on seeds below 1000
 IN_TIME = 30  # seconds
 EARLIEST = -10  # GPS error can carry someone over a line a little before they cross it
 
 
 @dataclass
 class Tally:
-    delays: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    false_alarms: list[Event] = field(default_factory=list)
+    """Each delay comes with the longest that is fair."""
+
+    delays: dict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
+    false_alerts: list[Event] = field(default_factory=list)
     hours: float = 0
 
-    def add(self, exercise: Drill, events: list[Event]) -> None:
-        """A planted deviation explains one report. Any other is false, a repeat included."""
-        alarms = [event for event in events if event.kind == "deviation"]
-        for planted in exercise.planted:
-            about = [
-                e for e in alarms if e.details.get("subject", e.details["task"]) == planted.about
-            ]
-            reports = [e for e in about if e.details["cause"] == planted.cause]
-            report = next((e for e in reports if e.t - planted.t >= EARLIEST), None)
-            self.delays[planted.mishap].append(report.t - planted.t if report else np.inf)
-            warnings = [e for e in about if e.details["cause"] == "at_risk"]
-            explained = [report, *warnings[: planted.mishap == "late"]]
-            alarms = [event for event in alarms if event not in explained]
-        self.false_alarms += alarms
+    def add_drill(self, exercise: Drill, intervals: dict[str, float], events: list[Event]) -> None:
+        """A planted deviation explains one report. Any other is false, a repeat included.
+
+        A fair delay is 30 s and two fixes of the party's slowest device. A silence can only be told
+        from missed fixes, so it has 30 s and seven of the silent device's own.
+        """
+        alerts = [event for event in events if event.kind == "deviation"]
+        for mishap, cause, name, t in exercise.planted:
+            about = [e for e in alerts if e.details.get("subject", e.details["task"]) == name]
+            reports = [e for e in about if e.details["cause"] == cause and e.t - t >= EARLIEST]
+            party = name.replace("-", " ").split()[0]
+            slowest = max(gap for who, gap in intervals.items() if who.startswith(party))
+            fair = IN_TIME + (7 * intervals[name] if cause == "silent" else 2 * slowest)
+            self.delays[mishap].append((reports[0].t - t if reports else np.inf, fair))
+            warnings = [e for e in about if e.details["cause"] == "at_risk" and mishap == "late"]
+            alerts = [event for event in alerts if event not in (*reports[:1], *warnings[:1])]
+        self.false_alerts += alerts
         self.hours += np.ptp(exercise.recording.t) / 3600
 
-    def row(self, mishaps: Iterable[str] = MISHAPS) -> list[object]:
-        delays = np.concatenate([self.delays[mishap] for mishap in mishaps])
-        shares = [f"{share.mean():.1%}" for share in (delays <= IN_TIME, np.isfinite(delays))]
-        return [len(delays), *shares, f"{np.median(delays):.0f} s"]
+    def print(self, title: str) -> None:
+        rows = []
+        for mishap, pairs in [*sorted(self.delays.items()), ("all", sum(self.delays.values(), []))]:
+            delay, fair = np.array(pairs).T
+            shares = delay <= fair, delay <= IN_TIME, np.isfinite(delay)
+            median = f"{np.median(delay):.0f} s"
+            rows.append([mishap, len(pairs), *(f"{share.mean():.1%}" for share in shares), median])
+        false = len(self.false_alerts)
+        table(
+            f"{title}: {false} false alerts in {self.hours:.1f} h ({false / self.hours:.2f} an hour)",
+            ["Deviation", "Planted", "In fair time", f"Within {IN_TIME} s", "At all", "Median delay"],
+            rows,
+        )
 
 
-def measure(seeds: Iterable[int], intervals: tuple[float, float]) -> Tally:
+def drills(seeds: range, intervals: tuple[float, float]) -> Tally:
     model, tally = load("field"), Tally()
     for seed in seeds:
         exercise = drill(seed)
         plan = {"text": tomli_w.dumps(exercise.plan), "parties": {}}
         entries = Entry(0, "plan", None, plan), Entry(0, "start", None, {})
         reported = degrade(exercise.recording, seed, error=3, intervals=intervals, loss=0.2)
+        gaps = {
+            name: float(np.diff(reported.t[reported.subject.codes == code]).mean())
+            for code, name in enumerate(reported.subject.names)
+        }
         playback = Playback(reported, Setup(model, exercise.landmarks), entries=entries)
-        tally.add(exercise, playback.recognise()[1])
+        tally.add_drill(exercise, gaps, playback.recognise()[1])
     return tally
 
 
+def days(seeds: range, intervals: tuple[int, ...]) -> tuple[Tally, int]:
+    """Also gives the number of segments that were wrongly done, or wrongly not."""
+    tally, misjudged = Tally(), 0
+    for seed in seeds:
+        day = search_days.search_day(seed, intervals)
+        events = day.scene.play()
+        delays, false_alerts = search_days.judge(day, events)
+        for planted, delay in zip(day.planted, delays, strict=True):
+            tally.delays[planted.key.split(":")[0]].append((delay, planted.limit))
+        tally.false_alerts += false_alerts
+        tally.hours += search_days.SECONDS / 3600
+        misjudged += len(day.covered ^ {e.details["task"] for e in events if e.kind == "task_done"})
+    return tally, misjudged
+
+
 def main() -> None:
-    for intervals in (1, 3), (1, 10):
-        tally = measure(SEEDS, intervals)
-        false = len(tally.false_alarms)
-        table(
-            f"Planted deviations, with a fix every {intervals[0]} to {intervals[1]} s: "
-            f"{false} false alarms in {tally.hours:.1f} h ({false / tally.hours:.2f} an hour)",
-            ["Deviation", "Planted", f"Within {IN_TIME} s", "At all", "Median delay"],
-            [*([mishap, *tally.row([mishap])] for mishap in MISHAPS), ["all", *tally.row()]],
-        )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=100, help="drills; a fifth as many days")
+    count = parser.parse_args().count
+    for least, most in (1, 3), (1, 10):
+        tally = drills(range(FIRST_SEED, FIRST_SEED + count), (least, most))
+        tally.print(f"Drills, with a fix every {least} to {most} s")
+    for name, intervals in {"5 s": (5,), "30 s": (30,), "120 s": (120,), "mixed rates": search_days.MIXED}.items():
+        tally, misjudged = days(range(FIRST_SEED, FIRST_SEED + max(count // 5, 1)), intervals)
+        tally.print(f"Search days at {name}, with {misjudged} segments misjudged")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The compiled loop that takes fixes and looks at people, until there is something to tell.
 
-It looks on whole seconds, and only on those that follow a fix or at which a time runs out. So its
+It looks on whole seconds from the first fix, and only after a fix or when a time runs out. So its
 work follows the fixes, and its findings do not depend on how they are cut into blocks.
 """
 
@@ -24,7 +24,7 @@ FIX = np.dtype(
 GROUP = blank(
     begin=0, end=0, base_begin=0, base_end=0, apart=0.0, stationary=0.0, is_crew=False, judged=NEVER
 )
-CLOCK = blank(now=NEVER, look=math.inf, awake=0, short_tracks=0, silence=math.nan)
+CLOCK = blank(now=NEVER, phase=-1, look=math.inf, awake=0, short_tracks=0, silence=math.nan)
 
 _CAMERA_GAP, _SHORT = 0.75, 600.0  # seconds between fixes, and from the first to the last
 _MANY = 10  # short tracks that have ended
@@ -49,6 +49,8 @@ def follow(
         if row < len(fixes) and fixes[row].t <= min(clock.look, until):
             fix = fixes[row]
             person = people[fix.who]
+            if clock.phase < 0:
+                clock.phase = round(fix.t * 1000) % 1000
             if fix.trusted and fix.t > person.t:
                 move(person, fix.t, fix.x, fix.y, fix.accuracy)
                 _check_base(person, groups[person.group], bases)
@@ -66,10 +68,17 @@ def follow(
 def wake(people: Records, awake: Ints, clocks: Records, who: int, t: float) -> None:
     """Have someone looked at, on the first second from a time that has not yet passed."""
     clock = clocks[0]
-    clock.look = min(clock.look, max(np.ceil(t), np.floor(clock.now) + 1))
+    clock.look = min(clock.look, _second_from(t, clock))
     if not people[who].awake:
         people[who].awake, awake[clock.awake] = True, who
         clock.awake += 1
+
+
+@kernel
+def _second_from(t: float, clock: Record) -> float:
+    """The first whole second at or after a time, and after the present."""
+    milliseconds = max(np.rint(t * 1000), np.rint(clock.now * 1000) + 1)
+    return float((np.ceil((milliseconds - clock.phase) / 1000) * 1000 + clock.phase) / 1000)
 
 
 @kernel
@@ -101,7 +110,7 @@ def _look(
         person.fresh, person.awake = False, due < math.inf or person.group > 0
         if person.awake:
             awake[kept], kept, look = who, kept + 1, min(look, due)
-    clock.awake, clock.look = kept, max(np.ceil(look), now + 1)
+    clock.awake, clock.look = kept, _second_from(look, clock)
     return is_news
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from firmware_sim.exercises import ACTIVITIES, Exercise, Gait, Style, degrade, random_exercise
-from firmware_sim.exercises.mishaps import MISHAPS, drill
 
 
 def tracks(recording):
@@ -56,9 +55,3 @@ def test_degrading_invents_no_fix_in_a_gap():
     reported = degrade(whole[(whole.t < 100) | (whole.t > 200)], 0, intervals=(1, 2))
     assert not ((reported.t > 103) & (reported.t < 200)).any()
     assert set(degrade(whole, 0, aligned=True).t) <= set(whole.t)
-
-
-def test_drills_plant_every_mishap_within_their_recording():
-    drills = [drill(seed) for seed in range(15)]
-    assert {planted.mishap for one in drills for planted in one.planted} == set(MISHAPS)
-    assert all(0 < planted.t < one.recording.t.max() for one in drills for planted in one.planted)

@@ -61,7 +61,14 @@ class Tally:
         false = len(self.false_alerts)
         table(
             f"{title}: {false} false alerts in {self.hours:.1f} h ({false / self.hours:.2f} an hour)",
-            ["Deviation", "Planted", "In fair time", f"Within {IN_TIME} s", "At all", "Median delay"],
+            [
+                "Deviation",
+                "Planted",
+                "In fair time",
+                f"Within {IN_TIME} s",
+                "At all",
+                "Median delay",
+            ],
             rows,
         )
 
@@ -104,7 +111,12 @@ def main() -> None:
     for least, most in (1, 3), (1, 10):
         tally = drills(range(FIRST_SEED, FIRST_SEED + count), (least, most))
         tally.print(f"Drills, with a fix every {least} to {most} s")
-    for name, intervals in {"5 s": (5,), "30 s": (30,), "120 s": (120,), "mixed rates": search_days.MIXED}.items():
+    for name, intervals in {
+        "5 s": (5,),
+        "30 s": (30,),
+        "120 s": (120,),
+        "mixed rates": search_days.MIXED,
+    }.items():
         tally, misjudged = days(range(FIRST_SEED, FIRST_SEED + max(count // 5, 1)), intervals)
         tally.print(f"Search days at {name}, with {misjudged} segments misjudged")
 

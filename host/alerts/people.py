@@ -186,6 +186,8 @@ class People:
         is_one, who = len(members) == 1, listing(members)
         facts = alert | {"who": who, "is": "is" if is_one else "are"}
         has = "has" if is_one else "have"
+        if alert["cause"] == "silent" and alert["party"] and not is_one:
+            facts["who"] = f"{alert['party']}: {who}"
         numbers = self.numbers(members)
         heard = self.table["heard"][numbers].max(initial=NEVER)
         if heard == NEVER:
@@ -197,11 +199,13 @@ class People:
         facts["gap"] = round(float(person["gap"]))
         facts["still"] = duration(now - person["stay_began"]) if person["t"] > NEVER else ""
         facts["silence"] = f"{has} been silent for {duration(now - heard)}"
-        if is_one and now - heard < person["patience"] and now - LONG_SILENCE >= person["t"] > NEVER:
+        if (
+            is_one
+            and now - heard < person["patience"]
+            and now - LONG_SILENCE >= person["t"] > NEVER
+        ):
             facts["silence"] = f"has sent no usable position for {duration(now - person['t'])}"
-        if not is_one and alert["party"]:
-            facts["who"] = f"{who} of {alert['party']}"
-        return facts | ({"who": who} if alert["cause"] == "overdue" else {})
+        return facts
 
     def _person(self, name: str | None) -> Any:
         return self.table[self.roster.numbers[name]] if name in self.roster.numbers else None

@@ -207,7 +207,9 @@ def _stay(person: Record) -> None:
         person.stay_x += weight * (person.x - person.stay_x)
         person.stay_y += weight * (person.y - person.stay_y)
         person.stay_seen = person.t
-    elif has_rested or person.t0 == NEVER or person.stay_seen < min(person.t0, person.t - _TO_LEAVE):
+    elif (
+        has_rested or person.t0 == NEVER or person.stay_seen < min(person.t0, person.t - _TO_LEAVE)
+    ):
         was_here = has_rested or (person.t0 > NEVER and person.last_step <= _MIDDLE * _STAY_RADIUS)
         person.stay_began, person.stay_seen = person.t0 if was_here else person.t, person.t
         person.stay_x, person.stay_y, person.stay_fixes = person.x, person.y, 1

@@ -2,7 +2,8 @@
 
 The ground is sampled at points, and a point is covered once a searcher's track has passed within
 half the sweep width of it. Coverage is the effort, sweep width * track length / area, which is the
-mean number of passes over a point. Koopman's probability of detection is 1 - exp(-coverage).
+mean number of passes over a point. Koopman's probability of detection, 1 - exp(-coverage), takes
+the effort to be evenly spread, so it is applied to the covered part alone.
 """
 
 import math

@@ -61,7 +61,8 @@ class Search(Progress):
 
     def measures(self) -> dict[str, Any]:
         effort = self.passes / len(self.covered)
-        shares = {"covered": self.share, "coverage": effort, "pod": 1 - math.exp(-effort)}
+        pod = self.share * (1 - math.exp(-effort / self.share)) if self.count else 0.0
+        shares = {"covered": self.share, "coverage": effort, "pod": pod}
         return {name: round(share, 3) for name, share in shares.items()}
 
     def packed(self) -> bytes:

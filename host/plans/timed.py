@@ -18,18 +18,19 @@ CALM = 3.0  # seconds between looks while no evidence is building up
 _ARRIVING = 90.0  # seconds for which newcomers may be passing through, or getting into shape
 _SLOWED = 0.9  # m/s, below which newcomers have stopped travelling
 _MISTAKEN = 30.0  # seconds for which a model may see an activity that is not there
+_LATEST_LABEL = 300.0  # and for which it may miss one that is
 _TO_BELONG = 20.0  # seconds in a crew after which a member is missed
 _USUAL_PACE = (0.4, 1.8)  # multiples of a crew's working speed
 _CLOSING_UP = 0.2  # m/s more than usual
 _TRUST = 0.3  # weight of the model's word against a change in motion
-_LAPSE = 0.9  # weight of the model's word against unchanged motion
+_LAPSE = 0.08  # weight of the model's word against unchanged motion at the task's place
 
 
 class Timed(Progress):
     state = (
         *Progress.state,
-        *("held", "looked", "seen", "interval", "arrived", "attended", "settled", "excused"),
-        *("pace", "closing", "levels", "numbers", "regulars"),
+        *("held", "looked", "seen", "interval", "arrived", "steady", "settled", "excused"),
+        *("attended", "pace", "closing", "levels", "numbers", "regulars"),
     )
 
     def __init__(self, task: Task, plan: Plan, crews: Crews) -> None:
@@ -41,6 +42,7 @@ class Timed(Progress):
         self.interval = 0.0  # of its slowest device
         self.arrived = -math.inf  # when its place was last seen empty
         self.attended = 0.0  # seconds for which a crew of any size has been at it
+        self.steady = 0.0  # and has been there, moving as it does now
         self.settled = False  # its crew has shown that it is not passing through
         self.excused = False  # whoever is at its place came there for something else
         self.pace = 0.0  # its crew's mean speed at work
@@ -79,6 +81,7 @@ class Timed(Progress):
         crew = self.crews.find(self.task, self.plan, self.numbers, self.busy)
         if crew is None and self.stage == "waiting" and not any(self.levels.values()):
             self.arrived, self.seen, self.excused = now, -math.inf, self.rival_is_due
+            self.steady = 0.0
             self._start_afresh()
             return math.inf
         if self.stage == "active" and not (crew and crew.fits) and self._is_unseen():
@@ -140,13 +143,18 @@ class Timed(Progress):
         """Note how the crew moves. Gives the seconds for which fixes newly show it there."""
         if crew is None:
             self.arrived, self.seen = self.alerts.now, -math.inf
+            self.steady *= self.stage == "active"
             return 0.0
         gain = crew.seen - self.seen if crew.resumed <= self.seen < crew.seen else 0.0
         self.seen, self.interval = max(self.seen, crew.seen), crew.interval
+        if gain and (self.stage == "waiting" or crew.is_at_it):
+            if self.stage == "waiting" and not self.members and not self._moves_as_usual(crew):
+                self.steady = 0.0
+            self.steady += gain
+            self.pace += (crew.speed - self.pace) * gain / self.steady
+            self.closing += (crew.closing - self.closing) * gain / self.steady
         if crew.is_at_it and gain:
             self.attended += gain
-            self.pace += (crew.speed - self.pace) * gain / self.attended
-            self.closing += (crew.closing - self.closing) * gain / self.attended
             self.settled |= crew.speed < WALKING or bool(self.task.activity)
         self.settled |= crew.is_at_it and self.attended >= self._passing
         return gain
@@ -170,6 +178,8 @@ class Timed(Progress):
             if not (crew and crew.is_at_it):
                 self._start_afresh()
         if crew and proof == 1 and self.settled and not self.alerts.get("size", self.name):
+            if self._is_on_the_move() and not self.members:  # a model is late to see an activity
+                self.held = max(self.held, min(self.steady, _LATEST_LABEL))
             self.numbers, self.levels["start"] = crew.numbers, 0.0
             self.begin(self.people.names(crew.numbers), waits_for)
 
@@ -187,7 +197,8 @@ class Timed(Progress):
         needed = _TO_ABANDON + self.task.pause + 1.2 * self.interval * (len(self.numbers) == 1)
         proof = self._weigh("stop", self._against(crew), needed)
         if crew and crew.excess == 0:
-            is_a_lapse = is_still_there and proof * needed < _TO_ABANDON / 2
+            is_steady = self._is_on_the_move() and self._moves_as_usual(crew)
+            is_a_lapse = is_still_there and (is_steady or proof * needed < _TO_ABANDON / 2)
             self.held += gain * (crew.is_at_it or is_a_lapse)
         if proof == 1:
             self._give_up(is_still_there)
@@ -200,12 +211,17 @@ class Timed(Progress):
         """
         if not crew or not (crew.is_at_it or crew.overlap):
             return 1.0
-        slowest, fastest = (self.pace * multiple for multiple in _USUAL_PACE)
-        closes_up = crew.closing > max(self.closing, 0) + _CLOSING_UP
-        is_usual = slowest < crew.speed < fastest and not closes_up
-        if self.task.activity and self.pace > WALKING / 2 and not is_usual:
+        if self.task.activity and self.pace > WALKING / 2 and not self._moves_as_usual(crew):
             return 1 - _TRUST * max(crew.evidence, 0)
-        return -1.0 if crew.is_at_it else -_LAPSE * crew.evidence
+        return -1.0 if crew.is_at_it else -crew.evidence * (_LAPSE if self._is_on_the_move() else 1)
+
+    def _is_on_the_move(self) -> bool:
+        """Whether the task is an activity at a place, whose crew's speed says if it goes on."""
+        return bool(self.task.activity and self.task.at and self.pace > WALKING / 2)
+
+    def _moves_as_usual(self, crew: Crew) -> bool:
+        slowest, fastest = (self.pace * multiple for multiple in _USUAL_PACE)
+        return slowest < crew.speed < fastest and crew.closing <= max(self.closing, 0) + _CLOSING_UP
 
     def _give_up(self, is_still_there: bool) -> None:
         """Work is kept through a pause at the place, and lost on leaving it."""

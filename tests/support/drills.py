@@ -113,6 +113,8 @@ class _Outing:
             task["name"] = task["at"] = f"{self.name} {stage}"
             if self.is_declared:
                 task["party"] = self.name
+        if self.cause in ("separated", "silent"):  # or it would rightly wait for the lost member
+            tasks["report"]["size"] = [count - 1, count]
         if self.cause == "size":
             is_too_small = self.random.random() < 0.5
             tasks[self.stage]["size"] = [count + 1, count + 3] if is_too_small else [1, count - 1]

@@ -37,7 +37,9 @@ def search_day(seed, intervals=MIXED):
     """Seven parties, of which one has no mishap. Each device takes one of the intervals."""
     random = np.random.default_rng([seed, 13])
     day = Day(Scene(SECONDS, landmarks={"CP": Landmark(0, 0)}))
-    outings = [_Outing(day, random, n, mishap, intervals) for n, mishap in enumerate(("", *MISHAPS))]
+    outings = [
+        _Outing(day, random, n, mishap, intervals) for n, mishap in enumerate(("", *MISHAPS))
+    ]
     plan = {"party": [o.party for o in outings], "task": [o.task for o in outings]}
     day.scene.follow(tomli_w.dumps(plan))
     return day
@@ -68,7 +70,9 @@ class _Outing:
     def __init__(self, day, random, number, mishap, intervals):
         self.day, self.random, self.mishap = day, random, mishap
         self.name, self.t = f"party{number}", np.arange(SECONDS, dtype=float)
-        self.members = [f"{self.name}-{n}" for n in range(random.integers(2 + (mishap in MISHAPS[:2]), 7))]
+        self.members = [
+            f"{self.name}-{n}" for n in range(random.integers(2 + (mishap in MISHAPS[:2]), 7))
+        ]
         self.intervals = random.choice(intervals, len(self.members))
         self.spacing = random.choice([10, 20, 40])
         self.party = {"name": self.name, "members": self.members, "base": "CP", "due": DUE}
@@ -106,7 +110,9 @@ class _Outing:
         self._go(trailhead, 15)
         self._rest(random.uniform(60, 500))
         for share in 0.3, 0.6:
-            self._go(trailhead + (corner - trailhead) * share + random.normal(0, 60) * heading, walking)
+            self._go(
+                trailhead + (corner - trailhead) * share + random.normal(0, 60) * heading, walking
+            )
         self._rest(random.uniform(0, 900))
         lanes = {"gives up": (0, 1), "same lanes": (0, 1, 0, 1, 0, 1)}.get(self.mishap, range(4))
         for count, number in enumerate(lanes):
@@ -153,7 +159,9 @@ class _Outing:
             tracks[0] = tracks[0] - 1j * self.heading * out
         elif self.mishap == "left behind":
             began = self.left + 130
-            tracks[0] = along({0: 0, began: began, began + 400: began, began + 900: began + 900, 1e5: 1e5}, t)
+            tracks[0] = along(
+                {0: 0, began: began, began + 400: began, began + 900: began + 900, 1e5: 1e5}, t
+            )
             tracks[0] = along(dict(zip(t, tracks[1] + 5, strict=True)), tracks[0].real)
         if self.mishap in MISHAPS[:2]:
             is_apart = np.abs(np.array(tracks[1:]) - tracks[0]).min(0) > 75
@@ -161,9 +169,15 @@ class _Outing:
             # A phone that reports by distance says nothing of staying behind.
             if self.mishap == "left behind" and self.intervals[0] == BY_DISTANCE:
                 key, interval = f"silent:{self.members[0]}", 120
-            self._plant(key, is_apart[int(began) :].argmax() + began, 90 + 2 * max(interval, *self.intervals[1:2]))
+            self._plant(
+                key,
+                is_apart[int(began) :].argmax() + began,
+                90 + 2 * max(interval, *self.intervals[1:2]),
+            )
         if self.mishap == "dead phone":
-            self._plant(f"silent:{self.members[0]}", self.left, 300 + 4 * (self.intervals[0] or 120))
+            self._plant(
+                f"silent:{self.members[0]}", self.left, 300 + 4 * (self.intervals[0] or 120)
+            )
             self._plant(f"overdue:{self.name}", DUE, 0)
         return tracks
 
@@ -172,7 +186,9 @@ class _Outing:
         error = random.uniform(5, 15) / np.sqrt(2)  # along each axis
         knots = np.arange(0, SECONDS + 60, 60)
         drift = np.interp(t, knots, random.normal(size=2 * len(knots)).view(complex))
-        place = track + error * (1.15 * drift + 0.35 * random.normal(size=2 * SECONDS).view(complex))
+        place = track + error * (
+            1.15 * drift + 0.35 * random.normal(size=2 * SECONDS).view(complex)
+        )
         if interval == BY_DISTANCE:
             rows = [0]
             while rows[-1] < SECONDS - 900:

@@ -53,14 +53,15 @@ class Tally:
 
     def print(self, title: str) -> None:
         rows = []
-        for mishap, pairs in [*sorted(self.delays.items()), ("all", sum(self.delays.values(), []))]:
+        every = [pair for pairs in self.delays.values() for pair in pairs]
+        for mishap, pairs in [*sorted(self.delays.items()), ("all", every)]:
             delay, fair = np.array(pairs).T
             shares = delay <= fair, delay <= IN_TIME, np.isfinite(delay)
             median = f"{np.median(delay):.0f} s"
             rows.append([mishap, len(pairs), *(f"{share.mean():.1%}" for share in shares), median])
-        false = len(self.false_alerts)
+        false, hours = len(self.false_alerts), self.hours
         table(
-            f"{title}: {false} false alerts in {self.hours:.1f} h ({false / self.hours:.2f} an hour)",
+            f"{title}: {false} false alerts in {hours:.0f} h, {false / hours:.2f} an hour",
             [
                 "Deviation",
                 "Planted",

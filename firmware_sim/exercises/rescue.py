@@ -51,7 +51,10 @@ def _plan(parties: dict[str, list[str]]) -> dict[str, Any]:
     sweeps = ["sweep meadow", "sweep woods"]
     return {
         "apart": 45,
-        "party": [{"name": name, "members": members, "base": "hut", "due": "11 min"} for name, members in parties.items()],
+        "party": [
+            {"name": name, "members": members, "base": "hut", "due": "11 min"}
+            for name, members in parties.items()
+        ],
         "task": [
             {"name": "assemble", "at": "base", **everyone},
             {"name": sweeps[0], **meadow, **sweep},

@@ -13,7 +13,7 @@ from host.live.site import Site
 from host.live.store.record import FOREVER
 from host.pipeline import build_engine, label_fixes
 from host.positions import NO_POSITIONS, Positions
-from host.recording import Coded, Recording
+from host.recording import Recording
 from host.ticks import Ticks
 
 _ROWS_AT_ONCE = 50_000  # of positions and ticks together
@@ -87,8 +87,4 @@ def _with_labels(site: Site, feed: Feed, fixes: Positions, ticks: Ticks) -> Reco
         recording, feed.engine, [replace(ticks, subject=numbers[ticks.subject])]
     )
     has_labels = ~np.array(roster.is_object, np.bool_)[numbers[fixes.subject]]
-    labels = {}
-    for column, (codes, names) in labelling.labels.items():
-        labels[column] = Coded(np.full(len(recording), -1), names)
-        labels[column].codes[has_labels] = codes
-    return replace(recording, labels=labels)
+    return replace(recording, labels=labelling.spread(has_labels))

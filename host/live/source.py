@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from host.arrays import Ints
 from host.live import clock
@@ -21,6 +21,9 @@ from host.page.stretches import Stretches
 from host.recording import Recording
 from host.ticks import Roster, Ticks
 from host.watching import Event
+
+if TYPE_CHECKING:
+    from host.reports import Operation
 
 TOO_FAR_BEHIND = 5000  # milliseconds
 Answer = TypeVar("Answer")
@@ -115,6 +118,12 @@ class SiteSource:
     def recording(self, start: int, end: int) -> Recording:
         with Site(self._site.folder) as site:  # its own, as this can take long
             return positions(site, start, end)
+
+    def operation(self) -> "Operation":
+        from host.live.paperwork import operation
+
+        with Site(self._site.folder) as site:
+            return operation(site)
 
     def delay(self) -> int:
         """How much older the latest labelled tick is than it should be."""

@@ -13,8 +13,9 @@ from time import monotonic, process_time
 import numpy as np
 
 from host import snapshot
-from host.live.labelling import revision
+from host.live.labelling import revision, stand_in
 from host.live.labelling.feed import BEGINNING, Feed, Rewritten, Step
+from host.live.labelling.pacing import Pacing
 from host.live.labelling.upkeep import bring_in_step
 from host.live.site import Site
 from host.live.store.history import NO_ROWS, Rows, as_rows
@@ -33,15 +34,9 @@ SAMPLE_EVERY = 10_000  # between samples of the status
 LONGEST_BLOCK = 30_000  # and so at most this, where the labeller is catching up
 CHECKPOINT_EVERY = 10_000  # at least, and at most the next
 CHECKPOINT_WITHIN = 3_600_000
-BACKLOG = 60_000  # anything later than this is more than a little late
-WARM_UPS = (3_600_000, 900_000, 240_000, 60_000, 15_000, 0)  # the past that a stand-in may get
+STAND_IN_GAIN = 120_000  # the least by which a stand-in must start ahead of the replay
 
-# Seconds of this machine's time.
-LULL = 1.0  # a replay starts when nothing late has come for this long
-LULL_PATIENCE = 5.0  # or when it has waited this long for that
-LONGEST_REST = 30.0  # between replays
-STAND_IN_AFTER = 2.0  # of replaying with no present
-
+STAND_IN_AFTER = 2.0  # seconds of replaying with no present
 BYTES_A_MILLISECOND = 8000  # of checkpoints, on average
 
 
@@ -66,7 +61,7 @@ class Labeller:
         self.setup: Setup
         self._setting: object = None
         self._checkpoint_every = CHECKPOINT_EVERY
-        self._first_late = self._last_late = self._replay_ended = self._replay_cost = 0.0
+        self._pacing = Pacing()
 
     def work(self, at_once: bool = False) -> bool:
         """Label one block. False means that there was nothing to do.
@@ -89,6 +84,7 @@ class Labeller:
         self.snapshots.wait()
 
     def _work(self, at_once: bool) -> bool:
+        """First notice what has changed. Then the present goes before any replay."""
         with self.record.unchanging():
             closed, setting = self.record.facts.closed, self._present_setting()
             mark, earliest = self.record.arrivals(self.mark) if self._setting else (0, FOREVER)
@@ -102,13 +98,15 @@ class Labeller:
         if self.done is not None and closed < self.done:
             self._go_back(closed)
         if self.done is not None and earliest <= self.done:
+            self._pacing.note_late(self.done - earliest, monotonic())
             self._note_stale(earliest)
 
         if self.present and self.present.time < (tick := self.present.last_tick(closed)):
             self._advance_present(self.present, tick)
         elif self.replay:
             self._advance_replay(self.replay, closed)
-        elif self.present is None or (self.stale < FOREVER and (at_once or self._is_replay_due())):
+        elif self.present is None or self._is_replay_due(at_once):
+            self._pacing.note_start()
             feed = self._from_checkpoint(min(self.stale, (self.done or BEGINNING) + 1))
             self.replay = Replay(feed, feed.time)
         else:
@@ -152,22 +150,14 @@ class Labeller:
             self._store_progress()
 
     def _note_stale(self, earliest: int) -> None:
-        self._last_late = monotonic()
-        if self.stale == FOREVER:
-            self._first_late = self._last_late
         if earliest < self.stale:
             self.stale = earliest
             with self.labels.writing():
                 self._check_generation()
                 self._store_progress()
 
-    def _is_replay_due(self) -> bool:
-        """A backlog is left to come in whole, and a phone that is always late gets 2% of a core."""
-        assert self.done is not None
-        now, is_backlog = monotonic(), self.done - self.stale > BACKLOG
-        rest = min(self._replay_cost * (2 if is_backlog else 50), LONGEST_REST)
-        has_gathered = now > min(self._last_late + LULL, self._first_late + LULL_PATIENCE)
-        return has_gathered and now > self._replay_ended + rest
+    def _is_replay_due(self, at_once: bool) -> bool:
+        return self.stale < FOREVER and (at_once or self._pacing.is_due(monotonic()))
 
     # The present.
 
@@ -180,7 +170,7 @@ class Labeller:
             if self.done is None or step.until > self.done:
                 self.done = step.until
                 if self.is_standing_in:
-                    status = self._tell_as_stand_in(step.events, status)
+                    status = stand_in.tell(self.labels, step.events, status)
                 else:
                     self.labels.log.tell(step.events)
                 self._store_present(feed, status)
@@ -201,33 +191,11 @@ class Labeller:
             self._store_present(feed, feed.engine.status())
 
     def _stand_in(self, replay: Replay, closed: int) -> None:
-        """While a long replay runs, a new engine shows the present from the last few minutes."""
-        start = next(s for s in (closed - w for w in WARM_UPS) if self._is_short(s, closed))
-        if start - replay.feed.time > 2 * BACKLOG:
-            feed = self._new_feed(anchor=(self.record.span() or (None,))[0])
-            earlier = self.record.entries(BEGINNING, start)
-            feed.add(NO_POSITIONS, [entry for entry in earlier if entry.kind != "start"])
-            feed.time = feed.settled = start
-            self.present, self.is_standing_in = feed, True
-            self.stale = min(self.stale, replay.start + 1)
-
-    def _is_short(self, after: int, until: int) -> bool:
-        """Whether a time holds at most a few blocks of positions."""
-        for _ in range(4):
-            after = self.record.block_end(after, until)
-        return after == until
-
-    def _tell_as_stand_in(self, events: list[Event], status: Status) -> Status:
-        """It knows nothing of the plan's progress, so it only raises and ends alerts on people."""
-        log, stored = self.labels.log, self.labels.status
-        ours = {alert["key"]: alert for alert in status["alerts"] if not alert["task"]}
-        open_alerts = log.open_alerts()
-        cleared = (event for event in events if event.kind == "deviation_cleared")
-        ended = {e.details["key"]: e for e in cleared if e.details["key"] in open_alerts}
-        log.tell([*ended.values(), *revision.untold_alerts([*ours.values()], open_alerts)])
-        kept = {alert["key"]: alert for alert in stored["alerts"] if alert["key"] not in ended}
-        alerts = sorted((kept | ours).values(), key=lambda alert: -alert["urgency"])
-        return status | {"alerts": alerts, "plan": stored["plan"]}
+        start = stand_in.warm_up_start(self.record, closed)
+        if start - replay.feed.time > STAND_IN_GAIN:
+            self.present = self._new_feed(anchor=(self.record.span() or (None,))[0])
+            stand_in.skip_to(self.present, start)
+            self.is_standing_in, self.stale = True, min(self.stale, replay.start + 1)
 
     # The past.
 
@@ -265,22 +233,12 @@ class Labeller:
         feed, status = replay.feed, replay.feed.engine.status()
         self.present, self.replay, self.is_standing_in = feed, None, False
         self.stale, self.mark = feed.stale, feed.mark
-        self._first_late = self._replay_ended = monotonic()
-        self._replay_cost = replay.cost
+        self._pacing.note_end(replay.cost, monotonic())
         with self.labels.writing():
             self._check_generation()
             facts, log = self.labels.facts, self.labels.log
-            all_final = facts.final_until or BEGINNING
-            teams_final = max(facts.teams_final_until or BEGINNING, all_final)
-
-            def is_open(event: Event) -> bool:
-                final = all_final if "key" in event.details else teams_final
-                return round(event.t * 1000) > final
-
-            events = [event for event in replay.events if is_open(event)]
-            first = min([replay.start, *(round(event.t * 1000) - 1 for event in events)])
-            told = [one for one in log.upheld(first) if is_open(one.event)]
-            revision.revise(log, told, events, replay.start, now)
+            final = revision.Final(facts.final_until, facts.teams_final_until)
+            revision.revise(log, replay.events, replay.start, now, final)
             revision.settle_alerts(log, status["alerts"], now)
             facts.teams_final_until, facts.rewrites = None, facts.rewrites + 1
             self._store_present(feed, status)
@@ -309,9 +267,8 @@ class Labeller:
         history.replace(after, step.until, _rows_after(after, unsettled))
 
         log.forget_statuses(step.after, step.until)
-        if step.until // SAMPLE_EVERY > step.after // SAMPLE_EVERY and not (
-            self.is_standing_in and feed is self.present
-        ):
+        knows_the_plan = not (self.is_standing_in and feed is self.present)
+        if knows_the_plan and step.until // SAMPLE_EVERY > step.after // SAMPLE_EVERY:
             log.keep_status(step.until, status, coverage_grids(feed.engine.watchers))
 
     def _store_present(self, feed: Feed, status: Status) -> None:

@@ -27,12 +27,26 @@ class _Span(NamedTuple):
     place: int  # of its event, in the list
 
 
-def revise(log: Log, told: list[Told], replayed: list[Event], after: int, now: int) -> None:
+class Final(NamedTuple):
+    """Times up to which the log stands as it is: for all events, and for those with no key."""
+
+    all_until: int | None = None
+    keyless_until: int | None = None
+
+    def covers(self, event: Event) -> bool:
+        limits = self[:1] if "key" in event.details else self
+        return any(limit is not None and round(event.t * 1000) <= limit for limit in limits)
+
+
+def revise(log: Log, replayed: list[Event], after: int, now: int, final: Final) -> None:
     """Bring the log into line with a replay that began `after` a time.
 
     An event may be dated before the block that gives it. So the replay may have some from before
     its start, but it does not have all of those, and overturns none of them.
     """
+    replayed = [event for event in replayed if not final.covers(event)]
+    first = min([after, *(round(event.t * 1000) - 1 for event in replayed)])
+    told = [one for one in log.upheld(first) if not final.covers(one.event)]
     start, pairs = after / 1000, dict[int, int]()
     for is_within in False, True:
         old = {n: event for n, event in told if (event.t > start) == is_within}

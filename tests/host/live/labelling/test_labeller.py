@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from host.live.labelling import labeller
+from host.live.labelling import labeller, stand_in
 from host.live.labelling.upkeep import finish_erasing
 from host.live.store.record import FOREVER
 from host.positions import Positions
@@ -130,7 +130,7 @@ def test_a_site_tells_what_a_file_does_through_any_kills(make_site, settings):
 def test_any_order_of_arrival_and_any_kills_end_as_the_file_does(site, seed, monkeypatch):
     chance, fixes = np.random.default_rng(seed), outing()
     monkeypatch.setattr(labeller, "STAND_IN_AFTER", chance.choice([0, 1000]))
-    monkeypatch.setattr(labeller, "WARM_UPS", (60_000, 0))
+    monkeypatch.setattr(stand_in, "WARM_UPS", (60_000, 0))
     is_late = chance.random(len(fixes)) < chance.choice([0.02, 0.3, 1])
     received = fixes.time + is_late * chance.exponential(chance.choice([5e3, 2e5]), len(fixes))
     for who, out in zip(range(4), chance.integers(ms(0), ms(400), 4), strict=True):
@@ -363,7 +363,7 @@ def test_new_landmarks_keep_the_present_and_the_plan_going(site):
 
 def test_during_a_long_rebuild_the_present_and_an_sos_are_shown(site, monkeypatch):
     monkeypatch.setattr(labeller, "STAND_IN_AFTER", 0)
-    monkeypatch.setattr(labeller, "WARM_UPS", (60_000, 0))
+    monkeypatch.setattr(stand_in, "WARM_UPS", (60_000, 0))
     fixes = outing(1000)
     play(site, fixes, 0, 900, step=100)
     before = site.source.status()

@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from host.live.labelling.revision import revise, settle_alerts
+from host.live.labelling.revision import Final, revise, settle_alerts
 from host.live.store.log import SCHEMA, Log
 from host.watching import Event
 
@@ -43,7 +43,7 @@ def test_a_replay_adds_only_what_is_new_and_a_second_adds_nothing(told, replayed
     standing = [events[-1].as_json()] if len(events) % 2 else []
     log.tell(alert(*told))
     for _ in range(2):
-        revise(log, log.upheld(), events, 0, 5_000_000)
+        revise(log, events, 0, 5_000_000, Final())
         settle_alerts(log, standing, 5_000_000)
         assert [(event.kind, event.t) for _, event in log.events(len(told), 99)] == added
         assert [event for _, event in log.upheld()] == events

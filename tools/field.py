@@ -1,23 +1,37 @@
-"""What `field` learns from: days made up at random, and real tracks put into made-up company."""
+"""What `field` learns from: days made up at random, and real tracks put into made-up company.
 
+python -m tools.field ../shared/data/gps                     rebuild the shipped model
+python -m tools.field ../shared/data/gps --held-out MODEL    the same, with no squads or phones
+"""
+
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+from threadpoolctl import threadpool_limits
 
-from firmware_sim.exercises import ACTIVITIES
+from firmware_sim.exercises import ACTIVITIES, Style, random_exercise
 from firmware_sim.exercises.days import random_day
 from firmware_sim.exercises.routes import Points, Route
 from firmware_sim.exercises.trackers import report
 from host.cues.sensing import SAMPLE, Sensing
 from host.formats import read_recording
+from host.recognition.model import Model
 from host.recording import Coded, Recording
+from host.training.fit_fixes import train_on_fixes
 from host.training.recipes import Recipe
 
 SENSING = Sensing(
-    0.1, 1000, span=1500, window=15_000, gap=45_000, top_speed=400, patience=20_000, sample=SAMPLE
+    0.1, 1000, span=1500, window=15_000, gap=45_000, top_speed=1000, patience=20_000, sample=SAMPLE
+)
+ABOUT = (
+    "For GPS tracks at any rate, on foot and in vehicles. Trained on simulation, and on real "
+    "tracks from FLOCK-GPS (McIntyre, Elkin-Frankston and others, 2025; MIT), MobilityNet "
+    "(Shankari and others, 2020; BSD-3-Clause), gps-accuracy (R. Jordan; Apache-2.0) and GOAL "
+    "(Eftelioglu and others, 2022; CC-BY-4.0)."
 )
 NAMES = {"team": (), "activity": ACTIVITIES}
 RECIPES = {
@@ -26,17 +40,25 @@ RECIPES = {
 }
 FIRST_SEED = 10_000  # tests and benchmarks use smaller ones
 DAYS = 700
-_MOST_FIXES = 6000  # of a day, so that quick trackers do not outweigh slow ones
+_DRILLS = (
+    Style(sizes=(2, 8), room=(150, 600)),
+    Style(sizes=(2, 6), travel_spacing=(1, 6), sweep_spacing=(4, 20)),
+    Style(sizes=(2, 8), wobble=(0.01, 0.3), winding=(0.01, 2), dawdles=(0.01, 1), room=(150, 600)),
+)
+_MOST_FIXES = 10_000  # of a day, so that quick trackers do not outweigh slow ones
 
 
 def made_up(days: int = DAYS) -> Iterator[Recording]:
     for seed in range(FIRST_SEED, FIRST_SEED + days):
-        yield _shortened(report(random_day(seed, 9000, 3 + seed % 17), seed))
+        yield _shortened(report(random_day(seed, 9000, 3 + seed % 21), seed))
+        if seed % 3 == 0:  # a drill, with a new order every few minutes
+            drill = random_exercise(seed, 1200, 4 + seed % 13, _DRILLS[seed // 3 % len(_DRILLS)])
+            yield report(drill, seed, (1, 3, 5, 10, 30)[seed % 5], error=1 + seed % 4)
 
 
 def _shortened(day: Recording) -> Recording:
     rate = len(day) / len(day.subject.names) / np.ptp(day.t)
-    return day[: int(_MOST_FIXES * max(1, rate * SAMPLE / 1000))]
+    return day[: int(_MOST_FIXES * max(1, rate * 7))]
 
 
 def marches(squads: list[Recording], count: int) -> Iterator[Recording]:
@@ -118,3 +140,26 @@ def _from_table(place: Points, team: np.ndarray, activity: np.ndarray) -> Record
 
 def read(folder: Path, *names: str) -> list[Recording]:
     return [read_recording(folder / f"{name}.csv.gz", labels=True) for name in names]
+
+
+def build(folder: Path, held_out: bool = False) -> Model:
+    """With `held_out`, it sees none of the squads and phones, so that they can test it."""
+    (couriers,) = read(folder, "couriers")
+    halves = [couriers[couriers.subject.codes % 10 == digit] for digit in range(0, 10, 2)]
+    recordings = [*made_up(DAYS), *thinned(halves, DAYS // 50)]
+    if not held_out:
+        recordings += marches(read(folder, "squad-a", "squad-b", "squad-c"), DAYS // 6)
+        recordings += thinned(read(folder, "phones-1", "cyclist"), DAYS // 25)
+    mixed = [recordings[n] for n in np.random.default_rng(0).permutation(len(recordings))]
+    with threadpool_limits(1):
+        return replace(train_on_fixes(mixed, NAMES, SENSING, recipes=RECIPES), about=ABOUT)
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case [folder]:
+            build(Path(folder)).save(Path(__file__).parents[1] / "host" / "models" / "field.json")
+        case [folder, "--held-out", out]:
+            build(Path(folder), held_out=True).save(out)
+        case _:
+            sys.exit(__doc__)

@@ -18,10 +18,11 @@ _SEATS = 4  # in a car
 def random_day(seed: int, seconds: int = 7200, walkers: int = 16) -> Recording:
     """True positions at 1 Hz. Each day has habits of its own, and so has each party in it."""
     director = _DayDirector(seed, walkers)
-    start = int(director.random.choice((0, 0, 600, 1500)))
+    start = 0 if director.briefed else int(director.random.choice((0, 600, 1500)))
     while (party := min(director.parties, key=lambda p: p.clock)).clock < start + seconds:
         director.give_order(party)
     whole = director.loosen(director.exercise.recording(start + seconds))
+    whole.labels["team"].codes[whole.t < director.briefed] = -1
     kept = whole[whole.t >= start]
     kept.t[:] -= start
     return kept
@@ -37,8 +38,8 @@ class _DayDirector(Director):
 
         style = Style(
             sizes=(1, int(random.choice((2, 3, 5, 6, 8, 8, 12)))),
-            travel_spacing=around(2.5, 20, 1.8),
-            sweep_spacing=around(10, 32, 2),
+            travel_spacing=around(3, 20, 2.2),
+            sweep_spacing=around(12, 32, 2),
             travel_speed=around(0.85, 1.45, 1.25),
             sweep_speed=(0.25, random.uniform(0.55, 1.0)),
             spell=around(200, 700, 2.5),
@@ -46,20 +47,39 @@ class _DayDirector(Director):
         )
         super().__init__(seed, walkers, style)
         self.exercise.gait = Gait(self.draw((0.3, 3)), 0, self.draw((0.03, 0.3)))
-        self.restless = self.draw((0.1, 1.5))  # how readily parties split and merge
+        self.restless = self.draw((0.05, 1.2))  # how readily parties split and merge
         self.sociable = self.draw((0.3, 3))  # and how readily they meet
         self.searching = random.choice((0, 1.5, 4))
         self.driving = random.choice((0, 0.3, 0.3, 3))
-        if random.random() < 0.4:  # all set out from one base
-            spread = self.draw((10, 80))
-            for party in self.parties:
-                party.places = party.places - party.centre + spread * self.somewhere() / self.reach
-                party.rest(self.draw((30, 900)))
+        self.sweeping: set[Party] = set()
+        self.briefed = 0  # until this second all wait at one base, and their teams are unknown
+        if random.random() < 0.45:
+            self.set_out(self.parties)
+
+    def set_out(self, parties: list[Party]) -> None:
+        """From one base, by one road or path, to strips of ground that lie side by side."""
+        spread, self.briefed = self.draw((5, 60)), int(self.draw((60, 1200)))
+        for party in parties:
+            party.places = party.places - party.centre + spread * self.somewhere() / self.reach
+            party.rest(self.briefed)
+        if self.random.random() < 0.5:
+            self.convoy(*parties)
+        start, ahead, side = parties[0].centre, self.bearing(), 0.0
+        path, clock = self.way(start, start + ahead * self.draw((200, 1200))), parties[0].clock
+        for party in parties:
+            spacing = self.draw(self.style.sweep_spacing)
+            self.walk(party.rest_until(clock), path)
+            clock += int(self.draw((100, 500)))
+            self.walk_to(party, path[-1] + ahead * (50 + 1j * side))
+            side += spacing * len(party.names) * self.random.uniform(1.3, 4) + 40
+            if self.searching:
+                self.sweep(party, ahead, spacing)
 
     def give_order(self, party: Party) -> None:
         spread = np.abs(party.places - party.centre).max()
         orders = {
             self.rest: 2.5,
+            self.close_up: 2.0 * (spread > 25),
             self.travel: 2.5,
             self.trudge: 0.7,
             self.potter: 0.3,
@@ -67,7 +87,7 @@ class _DayDirector(Director):
             self.sweep: self.searching * (0.3 if len(party.names) == 1 else 1),
             self.drive: self.driving,
             self.ride: self.driving / 3,
-            self.gather: 4.0 * (spread > 25),
+            self.gather: 12.0 * (spread > 20) * (party in self.sweeping),
             self.split: self.restless * (len(party.names) > 1),
         }
         meetings: dict[Callable[[Party, Party], None], float] = {
@@ -84,6 +104,7 @@ class _DayDirector(Director):
         free = min(waits, default=np.inf) < 500
         weights = np.array([*orders.values(), *(meetings.values() if free else ())])
         choice = self.random.choice(len(weights), p=weights / weights.sum())
+        self.sweeping.discard(party)
         if choice < len(orders):
             list(orders)[choice](party)
         else:
@@ -98,6 +119,12 @@ class _DayDirector(Director):
 
     def rest(self, party: Party) -> None:
         party.rest(self.draw((40, 1500)))
+
+    def close_up(self, party: Party) -> None:
+        """Those behind come up to the leader, and all rest."""
+        leader = party.places[np.argmax(np.abs(party.places - party.centre))]
+        party.gather(leader, speed=self.draw((0.7, 1.4)), radius=self.draw((2, 10)))
+        self.rest(party)
 
     def trudge(self, party: Party) -> None:
         """As slowly as a search, as up a steep path, and perhaps by hairpin bends."""
@@ -130,6 +157,7 @@ class _DayDirector(Director):
         alone = len(party.names) == 1
         lanes = int(self.random.integers(4, 9) if alone else self.random.integers(1, 5))
         lane = self.draw((50, 250) if alone else (60, 400)) * (way or self.bearing())
+        self.sweeping.add(party)
         shift = spacing * len(party.names) * self.random.choice((-1, 1))
         party.sweep(
             lane, speed=speed * (1 + 0.4 * alone), spacing=spacing, lanes=lanes, shift=shift
@@ -137,7 +165,7 @@ class _DayDirector(Director):
 
     def gather(self, party: Party) -> None:
         party.gather(speed=self.draw((0.5, 1.4)), radius=self.draw((2, 12)))
-        if self.random.random() < 0.7:
+        if self.random.random() < 0.6:
             self.rest(party)
 
     def split(self, party: Party) -> None:

@@ -108,8 +108,9 @@ def seat_neighbours(
     own, reach = tracks[subject], _reach(tracks[subject])
     for seat in range(SEATS):
         if mates[seat] >= 0:
-            silent = own.time - tracks[mates[seat]].time > _FORGOTTEN
-            if silent or seats[seat].remoteness > 1.5 * reach:
+            other = tracks[mates[seat]]
+            far = seats[seat].remoteness > 1.5 * reach + 2 * other.accuracy
+            if far or own.time - other.time > _FORGOTTEN:
                 mates[seat] = -1
     worst, limit = _worst_seat(own, tracks, mates, seats, reach)
     earliest = own.time - (min(own.interval * 1000, LONGEST_GAP) if own.interval else 60_000)
@@ -210,7 +211,7 @@ def compare(own: Record, other: Record, seat: Record, cues: Record) -> None:
     cues.distance_before, cues.since_compared = seat.distance, log_seconds(seconds)
     cues.known_for = log_seconds(min((other.time - seat.met) / 1000, 3600))
     seat.compared, seat.offset, seat.distance = other.time, offset, cues.distance
-    seat.remoteness = _remoteness(own, other) - 2 * other.accuracy
+    seat.remoteness = _remoteness(own, other)
 
     abreast = (bearing.imag**2 - bearing.real**2) / (distance * distance + 9)
     abreast *= length(way) / (length(way) + 2 * _JITTER)

@@ -161,14 +161,15 @@ class FixObserver:
         )
 
     def _fixes(self, positions: Positions, squad: Ints) -> Records:
-        fixes, unit = np.zeros(len(positions), FIX), self.sensing.unit
+        fixes = np.zeros(len(positions), FIX)
         fixes["subject"], fixes["time"], fixes["squad"] = positions.subject, positions.time, squad
-        fixes["place"] = (np.rint(positions.x / unit) + 1j * np.rint(positions.y / unit)) * unit
+        fixes["place"] = positions.x + 1j * positions.y
         fixes["stretch"] = self.stretch
         fixes["rated"] = positions.accuracy > 0
         fixes["accuracy"] = np.where(fixes["rated"], positions.accuracy, gate.USUAL_ACCURACY)
         # A board's velocity is news only if the board has seen fixes that the host has not.
-        measured = np.where(positions.mean_speed >= 0, positions.vx + 1j * positions.vy, np.nan)
+        is_news = (positions.mean_speed >= 0) & ~(positions.pace < 0)
+        measured = np.where(is_news, positions.vx + 1j * positions.vy, np.nan)
         stated = positions.speed * np.exp(1j * np.radians(positions.course))
         fixes["velocity"] = np.where(np.isnan(stated), measured, stated)
         fixes["speed"] = np.where(positions.speed >= 0, positions.speed, np.abs(measured))

@@ -21,6 +21,7 @@ from host.recognition.parties import Parties
 from host.recording import Landmarks
 from host.ticks import Roster, Ticks
 from host.watching import Block, Entry, Event, Watcher
+from host.wire import rounded
 
 _LARGEST = 1e15  # so that times and positions fit in integers
 
@@ -88,6 +89,7 @@ class Engine:
         subjects = positions.subject
         if subjects.min(initial=0) < 0 or subjects.max(initial=-1) >= len(self.roster):
             raise InputError("a subject's number must be one that enrol() gave")
+        positions = rounded(positions, self.model.sensing.unit)
         verdicts = self.gate.check(positions)
         if self.watchers:
             self.positions = Positions.join([self.positions, positions])

@@ -13,6 +13,7 @@ from host.recognition.teams import ONE, merge_nearest
 
 _LINGERS = 600_000  # milliseconds after its row has expired for which a subject keeps its team
 _FRESH = 120_000  # milliseconds at which a pair's probability counts half in an average
+_MARGIN = 0.15
 _CROWD = 24  # the size from which linkage waits between runs, since its work grows as the square
 
 _MEMBER = np.dtype(
@@ -210,6 +211,13 @@ def _is_here(subject: int, now: int, members: Records) -> bool:
 
 
 @kernel
+def _pull(subject: int, seat: int, register: Records, members: Records) -> float:
+    """A pair's probability, with a margin in favour of things as they are."""
+    same = register[members[subject].mate[seat]].team == register[subject].team
+    return float(members[subject].leaning[seat] + (_MARGIN if same else -_MARGIN))
+
+
+@kernel
 def _disagrees(
     subject: int, now: int, register: Records, members: Records, threshold: float
 ) -> bool:
@@ -217,7 +225,7 @@ def _disagrees(
     for seat in range(SEATS):
         if _is_here(own.mate[seat], now, members):
             same = register[own.mate[seat]].team == register[subject].team
-            own.unsure |= same != (own.leaning[seat] > threshold)
+            own.unsure |= same != (_pull(subject, seat, register, members) > threshold)
     return bool(own.unsure and now >= own.due)
 
 
@@ -233,7 +241,9 @@ def _link_again(
         waits = now < own.due
         for seat in range(SEATS if _is_here(listed[index], now, members) else 0):
             other = own.mate[seat]
-            if _is_here(other, now, members) and own.leaning[seat] > threshold:
+            if not _is_here(other, now, members):
+                continue
+            if _pull(listed[index], seat, register, members) > threshold:
                 count = _list_team(other, count, register, members, listed)
         index += 1
 
@@ -247,7 +257,9 @@ def _link_again(
             if _is_here(other, now, members) and members[other].local >= 0:
                 ends[2 * edges], ends[2 * edges + 1] = index, members[other].local
                 sizes[edges] = 1 + 256 * _FRESH // (_FRESH + now - own.when[seat])
-                weights[edges] = sizes[edges] * int(own.leaning[seat] * ONE)
+                weights[edges] = sizes[edges] * int(
+                    ONE * _pull(listed[index], seat, register, members)
+                )
                 edges += 1
     for index in range(count):
         members[listed[index]].local = -1

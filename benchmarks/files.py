@@ -1,18 +1,23 @@
 """Reading each format against its library alone, and the memory for a large recording."""
 
+import json
 import math
+import re
 import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from functools import partial, reduce
 from pathlib import Path
 
 import duckdb
+import fitdecode
 import gpxpy
 import openpyxl
+from lxml import etree
 from pynmeagps import NMEAReader
 from python_calamine import CalamineWorkbook
 from rosbags.highlevel import AnyReader
@@ -22,6 +27,7 @@ from rosbags.typesys import Stores, get_typestore
 from benchmarks.timing import race, table
 from host.formats import read_recording
 from host.formats.projection import to_metres
+from tests.support import tracks
 
 METRES = """(i // 20) / 2 as t, 'walker' || i % 20 as subject, 'red' as squad,
     round(random() * 900, 2) as x, round(random() * 900, 2) as y,
@@ -69,15 +75,33 @@ def tables(folder: Path) -> Iterator[Case]:
     yield "xlsx", path, parse
 
 
-def gpx(folder: Path) -> Case:
-    points = "".join(
-        f'<trkpt lat="{46 + n / 1e6}" lon="13.5"><ele>900</ele>'
-        f"<time>{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime(1e9 + n))}</time></trkpt>\n"
-        for n in range(LOG_FIXES)
-    )
-    path = folder / "walk.gpx"
-    path.write_text(f'<gpx version="1.1"><trk><trkseg>{points}</trkseg></trk></gpx>')
-    return "GPX", path, lambda: gpxpy.parse(path.read_text())
+def logs(folder: Path, fixes: int) -> Iterator[Case]:
+    """Where a library only parses, it is also made to give each point's time and place."""
+
+    def xml(path: Path, time_tag: str, *number_tags: str) -> None:
+        root = etree.parse(path)
+        [datetime.fromisoformat(element.text).timestamp() for element in root.iter(time_tag)]
+        [[*map(float, re.split("[ ,]", element.text))] for element in root.iter(*number_tags)]
+
+    def fit(path: Path) -> None:
+        list(fitdecode.FitReader(path, processor=None))
+
+    def rec(path: Path) -> None:
+        [json.loads(line.split("\t")[2]) for line in path.read_text().splitlines()]
+
+    tcx = "{*}Time", "{*}LatitudeDegrees", "{*}LongitudeDegrees", "{*}AltitudeMeters"
+    for title, form, library in (
+        ("GPX (gpxpy)", tracks.gpx, lambda path: gpxpy.parse(path.read_text())),
+        ("TCX (lxml)", tracks.tcx, lambda path: xml(path, *tcx)),
+        ("KML, a track (lxml)", tracks.kml_track, lambda path: xml(path, "{*}when", "{*}coord")),
+        ("KML, points (lxml)", tracks.kml_points, lambda p: xml(p, "{*}when", "{*}coordinates")),
+        ("FIT (fitdecode)", tracks.fit, fit),
+        ("GeoJSON, a line (json)", tracks.caltopo_track, lambda p: json.loads(p.read_bytes())),
+        ("GeoJSON, points (json)", tracks.geojson_points, lambda p: json.loads(p.read_bytes())),
+        ("OwnTracks Recorder (json)", tracks.rec, rec),
+    ):
+        (path := folder / form.__name__).write_bytes(form(fixes))
+        yield title, path, partial(library, path)
 
 
 def nmea(folder: Path) -> Case:
@@ -128,7 +152,7 @@ def main() -> None:
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
         table("convert", ["Rows", "Seconds", "GB"], [[LARGE_ROWS, f"{seconds:.1f}", f"{peak:.2f}"]])
 
-        cases = [*tables(folder), gpx(folder), nmea(folder), bag(folder)]
+        cases = [*tables(folder), *logs(folder, LOG_FIXES), nmea(folder), bag(folder)]
         header = ["Format", "Rows", "teamcue, s", "Library alone, s", "Ratio"]
         table("Reading", header, (compare(*case) for case in cases))
 

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from host.analysis import stays, teams
+from host.analysis import company, stays
 from host.errors import InputError, need
 from host.formats import labels_frame
 from host.formats.output import PathLike
 from host.formats.reading import Reading
-from host.formats.tables.export import Columns, as_frame, is_geojson, write_table
+from host.formats.tables.writing import Columns, as_frame, is_geojson, write_table
 from host.recording import Labelling
 
 if TYPE_CHECKING:
     import pandas
 
 TABLES: dict[str, Callable[[Labelling], Columns]] = {
-    "groups": teams.groups,
-    "pairs": teams.pairs,
-    "changes": teams.changes,
+    "groups": company.groups,
+    "pairs": company.pairs,
+    "changes": company.changes,
     "episodes": stays.episodes,
 }
 
@@ -38,15 +38,15 @@ class Analysis:
 
     def groups(self) -> "pandas.DataFrame":
         """A row for each stretch in which a team of two or more kept its members."""
-        return as_frame(teams.groups(self.labelling))
+        return as_frame(company.groups(self.labelling))
 
     def pairs(self) -> "pandas.DataFrame":
         """A row for each pair that was ever together, with seconds `together` and `both_seen`."""
-        return as_frame(teams.pairs(self.labelling))
+        return as_frame(company.pairs(self.labelling))
 
     def changes(self) -> "pandas.DataFrame":
         """A row each time that `members` join `others`, or split from them."""
-        return as_frame(teams.changes(self.labelling))
+        return as_frame(company.changes(self.labelling))
 
     def episodes(self) -> "pandas.DataFrame":
         """A row for each stretch in which a subject kept a label."""
@@ -63,6 +63,6 @@ class Analysis:
     def plot(self, path: PathLike) -> None:
         """Who was with whom, over time and as a network, as .png, .svg or .pdf."""
         need("matplotlib", "plots")
-        from host.analysis.plots import draw_company
+        from host.analysis.company_plot import draw_company
 
         draw_company(self.labelling, Path(path))

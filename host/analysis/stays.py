@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats, Ints, Table, run_starts
-from host.formats.tables.export import Columns
+from host.formats.tables.writing import Columns
 from host.recording import Coded, Labelling, Recording
 
 # A subject was away if it was silent for this long, and for this many of its usual intervals.

@@ -4,7 +4,7 @@ from host.formats.landmarks import landmarks_origin, read_landmarks
 from host.formats.output import check_output
 from host.formats.reading import Reading
 from host.formats.recordings import Source, read_recording
-from host.formats.tables.export import check_table
+from host.formats.tables.writing import check_table
 from host.formats.writers import (
     labels_frame,
     write_episodes,

@@ -6,13 +6,15 @@ from datetime import UTC, datetime
 import numpy as np
 
 from host.arrays import Floats, Ints
-from host.formats.notes import note, printable
+from host.formats.notices import note, printable
 from host.formats.reading import DAY, UNIX_TIMES
 from host.formats.receivers import from_compass
 from host.recording import Recording
 
 JUMP = 500.0  # metres, there and back again ...
 JUMP_SPEED = 50.0  # ... at this many metres a second or more
+SHORT_JUMP = 5.0  # metres, which are enough if ...
+MANY = 0.1  # ... this share of all fixes jump
 TOP_SPEED = 350.0  # metres a second, which nothing that is tracked keeps up
 FAR = 1e6  # metres from the origin, where distances stretch by 0.6%
 YEAR = 365.25 * DAY
@@ -30,14 +32,16 @@ def review(recording: Recording, order: Ints, is_projected: bool) -> None:
     lengths = np.abs(steps)
     speeds = lengths / seconds
 
-    is_jump = (lengths > JUMP) & (speeds > JUMP_SPEED)
+    is_jump = (lengths > SHORT_JUMP) & (speeds > JUMP_SPEED)
     away = np.flatnonzero(is_jump[:-1] & is_jump[1:]) + 1
     away = away[2 * np.abs(place[away + 1] - place[away - 1]) < lengths[away]]
+    if len(away) < MANY * len(t):
+        away = away[lengths[away] > JUMP]
     if len(away):
         note(
             f"{recording.name}: {recording.subject.names[subjects[away[0]]]!r} jumps "
             f"{_length(lengths[away[0]])} and back at {_time(t[away[0]])}, and {len(away):,} "
-            "fixes do so in all. They are wild, or two subjects have one name (see --column)"
+            "fixes do so in all. They are wild, or two subjects or periods are mixed (see --column)"
         )
     elif 2 * np.count_nonzero(speeds > TOP_SPEED) > np.count_nonzero(speeds) > 2:
         note(f"{recording.name}: most steps are faster than sound; see --unit and --time-unit")

@@ -9,7 +9,7 @@ import numpy as np
 from host.arrays import Flags, Ints
 from host.errors import InputError
 from host.formats.credibility import review
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.projection import ORIGIN_VOTERS, FirstFix, Origin, choose_origin, to_metres
 from host.formats.reading import Part
 from host.recording import Coded, Recording

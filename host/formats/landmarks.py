@@ -12,11 +12,11 @@ import numpy as np
 from host.arrays import Floats
 from host.errors import InputError
 from host.formats.logs.geojson import geojson_shapes, parse_json
-from host.formats.notes import note
+from host.formats.maps import Shape
+from host.formats.notices import note
 from host.formats.output import PathLike
 from host.formats.projection import FirstFix, Origin, to_metres
 from host.formats.reading import MAX_METRES
-from host.formats.shapes import Shape
 from host.formats.text import MAX_DOCUMENT_LENGTH, opened, read_document, tidy
 from host.recording import Landmark, Landmarks
 

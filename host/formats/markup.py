@@ -8,7 +8,7 @@ from pathlib import Path
 from lxml import etree
 
 from host.errors import InputError
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.text import MAX_LOG_BYTES, archive, is_archive, read_bytes
 
 Element = etree._Element

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from host.errors import InputError
 from host.formats.joining import join
-from host.formats.notes import each_note_once
+from host.formats.notices import each_note_once
 from host.formats.projection import Origin
 from host.formats.reading import Part, Reading, Request
 from host.formats.text import archive, opened, tidy
@@ -29,7 +29,7 @@ READERS = {
     "tables.typed:read_parquet": rb"\APAR1",
     WORKBOOK: rb"\A\xd0\xcf\x11\xe0",
     BAG: rb"\A(\x89MCAP|SQLite format 3(?!(?s:.{53})GPKG)|#ROSBAG|rosbag2_bagfile_information)",
-    "logs.fit:read_fit": rb"\A[\x0c\x0e](?s:.{7})\.FIT",
+    "logs.garmin_fit:read_fit": rb"\A[\x0c\x0e](?s:.{7})\.FIT",
     "logs.robocup:read_rcg": rb"\AULG[\x01-\x03\d]",
     "logs.gpx:read_gpx": XML + rb"gpx\b",
     "logs.tcx:read_tcx": XML + rb"TrainingCenterDatabase\b",
@@ -119,11 +119,11 @@ def _reader(path: Path) -> str:
 def _zipped_reader(path: Path) -> str:
     with archive(path) as zipped:
         names = zipped.namelist()
-    if any(name.startswith("xl/") or name == "content.xml" for name in names):
+    if any(name in ("xl/workbook.xml", "content.xml") for name in names):
         return WORKBOOK
     if sum(name.lower().endswith(".kml") for name in names) == 1:
         return KML
-    raise InputError(f"{path} is a ZIP archive, but no workbook or KMZ: unpack it")
+    raise InputError(f"{path} is a ZIP archive, but not xlsx, ods or KMZ: unpack it")
 
 
 def _subject(path: Path, paths: list[Path]) -> str:

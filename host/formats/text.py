@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from host.errors import InputError
-from host.formats.notes import note
-from host.formats.notes import printable as printable
+from host.formats.notices import note
+from host.formats.notices import printable as printable
 
 if TYPE_CHECKING:
     from zipfile import ZipFile

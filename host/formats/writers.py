@@ -9,7 +9,7 @@ from host.formats.output import PathLike, replacing
 from host.formats.projection import to_degrees
 from host.formats.reading import MEASURE_COLUMNS, Reading
 from host.formats.receivers import from_compass
-from host.formats.tables.export import Columns, as_frame, is_geojson, write_table
+from host.formats.tables.writing import Columns, as_frame, is_geojson, write_table
 from host.recording import LABEL_COLUMNS, Coded, Labelling, Recording
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 
 from host.arrays import Floats, Ints, run_starts
 from host.errors import InputError
-from host.formats.notes import note
+from host.formats.notices import note
 
 OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+])(1[0-4]|0?\d)(?::?([0-5]\d))?", re.IGNORECASE)
 QUARTER_HOUR = 900  # clocks change on one

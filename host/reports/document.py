@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib.resources import files
 
-from host.reports.logs import party_log, where
+from host.reports.activity_log import party_log, where
 from host.reports.operation import NO_PARTY, Json, Operation
 from host.reports.sketch import Sketch, colours
 from host.reports.tags import Content, Markup, table, tag

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from host.formats.notes import printable
+from host.formats.notices import printable
 
 
 class Markup(str):

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from host.errors import InputError
-from host.formats.logs.fixes import Track, gather_tracks, instants, numbers
-from host.formats.notes import note
+from host.formats.logs.gathering import Track, gather_tracks, instants, numbers
+from host.formats.maps import Kind, Shape
+from host.formats.notices import note
 from host.formats.reading import MAX_SECONDS, Part, Request
-from host.formats.shapes import Kind, Shape
 from host.formats.text import read_bytes
 
 TIME_KEYS = ("coordTimes", "times", "timestamps", "time")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from host.errors import InputError
-from host.formats.logs.fixes import Track, gather_tracks, instants, numbers
+from host.formats.logs.gathering import Track, gather_tracks, instants, numbers
+from host.formats.maps import Shape
 from host.formats.markup import Element, documents, leaves
 from host.formats.reading import Part, Request
 from host.formats.receivers import accuracy_of
-from host.formats.shapes import Shape
 
 
 def read_gpx(request: Request) -> Part:

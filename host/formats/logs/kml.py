@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from host.errors import InputError
-from host.formats.logs.fixes import Track, gather_tracks, instants, numbers
+from host.formats.logs.gathering import Track, gather_tracks, instants, numbers
+from host.formats.maps import Shape
 from host.formats.markup import Element, documents, local_name
 from host.formats.reading import Part, Request
-from host.formats.shapes import Shape
 
 
 def read_kml(request: Request) -> Part:

@@ -10,8 +10,8 @@ import numpy as np
 from pynmeagps import GET, NMEAMessage, NMEAMessageError, NMEATypeError, calc_checksum
 
 from host.arrays import Floats
-from host.formats.logs.fixes import Fix, dated, gather
-from host.formats.notes import note
+from host.formats.logs.gathering import LoggedFix, dated, gather
+from host.formats.notices import note
 from host.formats.reading import DAY, Part, Request
 from host.formats.receivers import KNOT, accuracy_of
 from host.formats.text import opened
@@ -23,7 +23,7 @@ SENTENCE = re.compile(
 EPOCH = date(1970, 1, 1)
 
 
-class Report(NamedTuple):
+class Sentence(NamedTuple):
     """What one sentence says. NaN is unknown."""
 
     clock: float  # seconds since midnight
@@ -40,7 +40,7 @@ class Report(NamedTuple):
 def read_nmea(request: Request) -> Part:
     with opened(request.path) as file:
         sentences = [found for line in file for found in SENTENCE.findall(line)]
-    reports = np.array(list(_reports(sentences, request)), float).reshape(-1, len(Report._fields))
+    reports = np.array(list(_reports(sentences, request)), float).reshape(-1, len(Sentence._fields))
     clock, day, _, lat = reports.T[:4]
     located = ~np.isnan(lat)
     if not np.isnan(day[located]).all():
@@ -48,7 +48,7 @@ def read_nmea(request: Request) -> Part:
 
     # Of the sentences of one time, the first that knows a value gives it.
     t, fix = np.unique(_times(clock, day)[located].round(3), return_inverse=True)
-    merged = np.full((len(Report._fields) - 2, len(t)), np.nan)
+    merged = np.full((len(Sentence._fields) - 2, len(t)), np.nan)
     for column, values in zip(merged, reports[located, 2:].T, strict=True):
         known = np.flatnonzero(~np.isnan(values))
         fixes, first = np.unique(fix[known], return_index=True)
@@ -56,14 +56,16 @@ def read_nmea(request: Request) -> Part:
     lon, lat, height, hdop, quality, knots, course = merged
     unknown, accuracy = np.full(len(t), np.nan), accuracy_of(hdop, quality)
     table = np.column_stack((t, lon, lat, height, unknown, accuracy, knots * KNOT, course))
-    part = gather(request, (Fix(request.subject, *row) for row in table.tolist()), in_degrees=True)
+    part = gather(
+        request, (LoggedFix(request.subject, *row) for row in table.tolist()), in_degrees=True
+    )
     if len(t) and np.isnan(day).all():
         note(f"{request.path} has no date, so its times count from midnight")
         return part
     return dated(part)
 
 
-def _reports(sentences: list[tuple[bytes, ...]], request: Request) -> Iterator[Report]:
+def _reports(sentences: list[tuple[bytes, ...]], request: Request) -> Iterator[Sentence]:
     # In a log with checksums, a sentence without one was cut short.
     has_checksums = any(checksum for *_, checksum in sentences)
     damaged = 0
@@ -83,14 +85,14 @@ def _reports(sentences: list[tuple[bytes, ...]], request: Request) -> Iterator[R
         note(f"{request.path}: left out {damaged:,} damaged sentences")
 
 
-def _report(kind: str, fields: dict[str, Any]) -> Report | None:
+def _report(kind: str, fields: dict[str, Any]) -> Sentence | None:
     if not (time := fields.get("time")):
         return None
     clock = time.hour * 3600 + time.minute * 60 + time.second + time.microsecond / 1e6
     if kind == "ZDA":
         if not all(parts := [fields.get(key, 0) for key in ("year", "month", "day")]):
             return None
-        return Report(clock, (date(*parts) - EPOCH).days)
+        return Sentence(clock, (date(*parts) - EPOCH).days)
 
     is_valid = (
         fields.get("status", "A") == "A"
@@ -103,7 +105,7 @@ def _report(kind: str, fields: dict[str, Any]) -> Report | None:
     day = (fields["date"] - EPOCH).days if fields.get("date") else math.nan
     measures = (fields.get(key) for key in ("alt", "HDOP", "quality", "spd", "cog"))
     known = (value if isinstance(value, int | float) else math.nan for value in measures)
-    return Report(clock, day, lon, lat, *known)
+    return Sentence(clock, day, lon, lat, *known)
 
 
 def _times(clock: Floats, day: Floats) -> Floats:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from host.formats.logs.fixes import Track, gather_tracks, numbers
-from host.formats.notes import note
+from host.formats.logs.gathering import Track, gather_tracks, numbers
+from host.formats.notices import note
 from host.formats.reading import Part, Request
 from host.formats.receivers import KMH
 from host.formats.text import opened, tidy

@@ -1,11 +1,17 @@
 """An MCAP file whose recorder was killed has no index, and the reader of bags needs one."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import IO, Any
 
 from host.errors import need
 
 MAGIC = b"\x89MCAP0\r\n"
+# A chunk's opcode; its length, times, size and checksum; no compression; its records' length.
+PLAIN_CHUNK, CHUNK_HEADER = re.compile(rb"(?s)\x06.{36}\0{4}.{8}"), 49
+LARGEST_CHUNK = 1 << 26
 
 
 def is_unfinished(path: Path) -> bool:
@@ -17,20 +23,13 @@ def is_unfinished(path: Path) -> bool:
 
 def recover(path: Path, copy: Path, is_wanted: Callable[[str], bool]) -> None:
     """Write the whole messages of the wanted types to a finished file."""
-    records, reading, writing = (
-        need(f"mcap.{part}", "ros") for part in ("records", "stream_reader", "writer")
-    )
+    records, writing = need("mcap.records", "ros"), need("mcap.writer", "ros")
     schemas: dict[int, int] = {}  # from the old ids to the new
     channels: dict[int, int] = {}
     with path.open("rb") as file, copy.open("wb") as output:
         writer = writing.Writer(output, compression=writing.CompressionType.NONE)
         writer.start(profile="ros2")
-        stream = reading.StreamReader(file, record_size_limit=path.stat().st_size).records
-        while True:
-            try:
-                record = next(stream)
-            except Exception:  # the end, or damage, which surfaces from zstd and struct too
-                break
+        for record in _records(file, path.stat().st_size):
             if isinstance(record, records.Message) and record.channel_id in channels:
                 channel = channels[record.channel_id]
                 writer.add_message(channel, record.log_time, record.data, record.publish_time)
@@ -43,3 +42,17 @@ def recover(path: Path, copy: Path, is_wanted: Callable[[str], bool]) -> None:
                 if record.id not in channels:
                     channels[record.id] = writer.register_channel(*topic, record.metadata)
         writer.finish()
+
+
+def _records(file: IO[bytes], size: int) -> Iterator[Any]:
+    """Up to the damage, and then those in a last chunk that was cut short, unless compressed."""
+    reading = need("mcap.stream_reader", "ros")
+    whole = 0
+    with suppress(Exception):  # damage surfaces from zstd, struct and the library alike
+        for record in reading.StreamReader(file, record_size_limit=size + LARGEST_CHUNK).records:
+            whole = file.tell()
+            yield record
+    file.seek(whole)
+    if PLAIN_CHUNK.fullmatch(file.read(CHUNK_HEADER)):
+        with suppress(Exception):
+            yield from reading.StreamReader(file, skip_magic=True, record_size_limit=size).records

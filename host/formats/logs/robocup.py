@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from host.errors import InputError
-from host.formats.logs.fixes import Fix, gather
+from host.formats.logs.gathering import LoggedFix, gather
 from host.formats.reading import Part, Request
 from host.formats.text import opened
 
@@ -32,7 +32,7 @@ def read_rcg(request: Request) -> Part:
     return replace(part, fixes=replace(part.fixes, squads=squads))
 
 
-def _fixes(lines: Iterable[bytes], request: Request) -> Iterator[Fix]:
+def _fixes(lines: Iterable[bytes], request: Request) -> Iterator[LoggedFix]:
     """Time counts frames, since the cycle number stands still in stoppages while players move.
 
     The simulator's y points down and its angles run clockwise, so both are turned over.
@@ -46,10 +46,12 @@ def _fixes(lines: Iterable[bytes], request: Request) -> Iterator[Fix]:
         t, frame = frame * step / 1000, frame + 1
         try:
             for x, y in BALL.findall(line):
-                yield Fix("ball", t, float(x), 0 - float(y))
+                yield LoggedFix("ball", t, float(x), 0 - float(y))
             for player, state, x, y, body in PLAYER.findall(line):
                 if int(state, 16):  # else not connected
-                    yield Fix(_name(player), t, float(x), 0 - float(y), math.nan, 0 - float(body))
+                    yield LoggedFix(
+                        _name(player), t, float(x), 0 - float(y), math.nan, 0 - float(body)
+                    )
         except ValueError as error:
             raise InputError(f"{request.path}, line {number}: {error}") from error
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from host.errors import InputError, need
-from host.formats.logs.fixes import Fix, gather
+from host.formats.logs.gathering import LoggedFix, gather
 from host.formats.logs.recovery import is_unfinished, recover
 from host.formats.logs.transforms import Transforms, yaw
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.output import scratch_folder
 from host.formats.reading import Part, Request
 
@@ -38,14 +38,14 @@ SAME_PLACE = 0.05  # metres
 
 
 @dataclass
-class Track:
+class TopicTrack:
     """The positions on one topic, or those of one frame on /tf."""
 
     topic: str
     robot: str
     frame: str
     kind: str  # of message
-    fixes: list[Fix] = field(default_factory=list)  # at the times of their headers
+    fixes: list[LoggedFix] = field(default_factory=list)  # at the times of their headers
     recorded: list[float] = field(default_factory=list)
 
     @property
@@ -73,7 +73,7 @@ def read_bag(request: Request) -> Part:
     is_stamped = all(len({fix.t for fix in track.fixes}) * 2 > len(track.fixes) for track in chosen)
     robots = [track.robot for track in chosen]
     fixes = (
-        Fix(name, fix.t if is_stamped else recorded, *fix[2:])
+        LoggedFix(name, fix.t if is_stamped else recorded, *fix[2:])
         for track in chosen
         for name in [track.robot if robots.count(track.robot) == 1 else track.topic]
         for fix, recorded in zip(track.fixes, track.recorded, strict=True)
@@ -81,7 +81,7 @@ def read_bag(request: Request) -> Part:
     return gather(request, fixes, in_degrees=any(track.in_degrees for track in chosen))
 
 
-def _best(tracks: list[Track], request: Request) -> list[Track]:
+def _best(tracks: list[TopicTrack], request: Request) -> list[TopicTrack]:
     """Satellite fixes, else the densest topic; but for several robots, a frame they share."""
     of_robot = defaultdict(list)
     is_unnamed = any(track.robot == request.subject for track in tracks)
@@ -91,7 +91,7 @@ def _best(tracks: list[Track], request: Request) -> list[Track]:
         of_robot[track.robot].append(track)
     has_company = len(of_robot) > 1 or not request.alone
 
-    def merit(track: Track) -> tuple[bool, bool, int]:
+    def merit(track: TopicTrack) -> tuple[bool, bool, int]:
         return not (has_company and track.is_odometry), track.kind != "TFMessage", len(track.fixes)
 
     chosen = [max(rivals, key=merit) for rivals in of_robot.values()]
@@ -104,8 +104,8 @@ def _best(tracks: list[Track], request: Request) -> list[Track]:
     return chosen
 
 
-def _tracks(request: Request) -> list[Track]:
-    tracks: dict[tuple[str, str], Track] = {}
+def _tracks(request: Request) -> list[TopicTrack]:
+    tracks: dict[tuple[str, str], TopicTrack] = {}
     transforms: dict[str, Transforms] = defaultdict(Transforms)  # robots may each have a /tf
     for topic, kind, recorded, message in _messages(request):
         if kind == "TFMessage":
@@ -117,12 +117,12 @@ def _tracks(request: Request) -> list[Track]:
             key = topic, fix.subject
             if key not in tracks:
                 robot = _robot(topic) or _robot(fix.subject) or request.subject
-                tracks[key] = Track(topic, robot, frame, kind)
+                tracks[key] = TopicTrack(topic, robot, frame, kind)
             track = tracks[key]
             if track.frame != frame and kind == "TFMessage":  # the map frame has appeared
-                track = tracks[key] = Track(topic, track.robot, frame, kind)
+                track = tracks[key] = TopicTrack(topic, track.robot, frame, kind)
             stamp = header.stamp.sec + header.stamp.nanosec / 1e9 if header else 0.0
-            track.fixes.append(Fix(fix.subject, stamp, *fix[2:]))
+            track.fixes.append(LoggedFix(fix.subject, stamp, *fix[2:]))
             track.recorded.append(recorded / 1e9)
     # Transforms also place wheels and sensors, so they only stand in for robots that topics know.
     robots = {track.robot for track in tracks.values() if track.kind != "TFMessage"}
@@ -181,7 +181,7 @@ def _kind(connection: Any) -> str:
     return str(connection.msgtype).rpartition("/")[2]
 
 
-def _position(kind: str, message: Any) -> Iterator[tuple[Any, str, Fix]]:
+def _position(kind: str, message: Any) -> Iterator[tuple[Any, str, LoggedFix]]:
     """The header, the frame and the fix, unless it failed."""
     header = getattr(message, "header", None)
     frame = header.frame_id if header else ""
@@ -191,7 +191,7 @@ def _position(kind: str, message: Any) -> Iterator[tuple[Any, str, Fix]]:
             east, north = message.position_covariance[[0, 4]]
             accuracy = math.sqrt(max(east + north, 0)) if message.position_covariance_type else 0
             place = message.longitude, message.latitude, message.altitude
-            yield header, frame, Fix("", 0, *place, accuracy=accuracy)
+            yield header, frame, LoggedFix("", 0, *place, accuracy=accuracy)
         return
     if kind == "PointStamped":
         point, heading = message.point, math.nan
@@ -201,7 +201,7 @@ def _position(kind: str, message: Any) -> Iterator[tuple[Any, str, Fix]]:
         while hasattr(message, "pose"):
             message = message.pose
         point, heading = message.position, yaw(message.orientation)
-    yield header, frame, Fix("", 0, point.x, point.y, point.z, math.degrees(heading))
+    yield header, frame, LoggedFix("", 0, point.x, point.y, point.z, math.degrees(heading))
 
 
 def _robot(topic: str) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from host.formats.logs.fixes import Track, gather_tracks, instants, numbers
+from host.formats.logs.gathering import Track, gather_tracks, instants, numbers
 from host.formats.markup import Element, documents, leaves
 from host.formats.reading import Part, Request
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats
 from host.errors import InputError
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.tables.header import Header
 from host.formats.text import tidy, unguard
 from host.recording import Coded

@@ -13,9 +13,9 @@ from pathlib import Path
 import duckdb
 
 from host.errors import InputError
-from host.formats.database import database
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.reading import Part, Request
+from host.formats.staging import database
 from host.formats.tables.cells import Cells
 from host.formats.tables.fixes import read_fixes
 from host.formats.tables.header import Header, parse_header

@@ -6,13 +6,13 @@ import numpy as np
 
 from host.arrays import Flags, Floats, Ints
 from host.errors import InputError
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.reading import MAX_METRES, MAX_SECONDS, METRES, Part, Reading
 from host.formats.receivers import accuracy_of, credible_measures, from_bearings
 from host.formats.tables.cells import Cells
+from host.formats.tables.identities import read_squads, read_subjects
 from host.formats.tables.periods import in_sequence
-from host.formats.tables.subjects import read_squads, read_subjects
-from host.formats.tables.times import read_times, time_role
+from host.formats.tables.timestamps import read_times, time_role
 from host.formats.zones import from_local
 from host.recording import BOARD_MEASURES, LABEL_COLUMNS, Coded, Recording
 

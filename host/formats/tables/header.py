@@ -20,7 +20,7 @@ NAMES = {
     "timestamps",
     "date": "date utcdate dateutc",
     "frame": "frame frameid framenumber frameno frameidx frameindex",
-    "zone": "timezone tz",
+    "zone": "timezone tz utcoffset tzoffset timezoneoffset gmtoffset",
     "period": "period periodid half quarter",
     "subject": "subject subjectid individuallocalidentifier individualid individual trackid "
     "playerid athleteid personid pedestrianid pedid agentid robotid animalid objectid deviceid "
@@ -147,6 +147,8 @@ def parse_header(source: str, names: Sequence[str], reading: Reading, labels: bo
 
     is_movebank = "lat" in matches and _key(matches["lat"][0].name) == "locationlat"
     unused = {*_rivals(matches, reading), *(() if labels else LABEL_COLUMNS)}
+    if "valid" in matches and "manuallymarkedvalid" in map(_key, names):
+        unused |= {role for role in matches if role.startswith("outlier")}  # `visible` sums them up
     matches = {role: columns for role, columns in matches.items() if role not in unused}
     _settle_meanings(matches, is_movebank, reading)
 
@@ -168,9 +170,8 @@ def _settle_meanings(matches: dict[str, list[Column]], is_movebank: bool, readin
     in_degrees, asked = "lat" in matches, reading.columns.keys()
     first = {role: columns[0] for role, columns in matches.items()}
     unused = set() if in_degrees else set(ON_EARTH)
-    if "valid" in first and _key(first["valid"].name) == "visible":
-        # Movebank sums up all its marks in this one. Elsewhere it tells what a camera saw.
-        unused |= {role for role in first if role.startswith("outlier" if is_movebank else "valid")}
+    if "valid" in first and _key(first["valid"].name) == "visible" and not is_movebank:
+        unused.add("valid")  # it tells what a camera saw
     for role in "speed", "course":
         if role in first and not first[role].scale:
             is_certain = role in asked or (in_degrees if role == "course" else is_movebank)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from host.arrays import Ints
+from host.arrays import Floats, Ints
 from host.errors import InputError
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.reading import UNIX_TIMES
 from host.recording import Recording
 
@@ -34,10 +34,8 @@ def in_sequence(
             return fixes
 
     _, periods = np.unique(periods, return_inverse=True)
-    start, end = np.full(periods.max() + 1, np.inf), np.full(periods.max() + 1, -np.inf)
-    np.minimum.at(start, periods, fixes.t)
-    np.maximum.at(end, periods, fixes.t)
-    if not asked and not _overlap_for_someone(fixes, periods):
+    start, end = _spans(periods, fixes.t)
+    if not asked and not overlap(fixes.subject.codes, periods, fixes.t):
         return fixes
     shifts = np.append(0, np.ceil(end[:-1] + PAUSE - start[1:]).cumsum())
     starts = ", ".join(f"{time:g}" for time in (start + shifts)[:5])
@@ -45,13 +43,23 @@ def in_sequence(
     return replace(fixes, t=fixes.t + shifts[periods], stamps=None)
 
 
-def _overlap_for_someone(fixes: Recording, periods: Ints) -> bool:
-    """Whether someone's rows, in the order of time, go back to an earlier period."""
-    order = np.lexsort((-periods, fixes.t, fixes.subject.codes))
-    is_same = np.diff(fixes.subject.codes[order]) == 0
-    goes_back = is_same & (np.diff(periods[order]) < 0)
-    # One period may begin at the very time at which the last ends.
-    return bool(goes_back.sum() > len(fixes.subject.names) * periods.max())
+def overlap(subjects: Ints, parts: Ints, t: Floats) -> bool:
+    """Whether two parts of one subject's rows run at the same time. They may touch."""
+    size = parts.max() + 1
+    keys, index = np.unique(subjects * size + parts, return_inverse=True)
+    start, end = _spans(index, t)
+    order = np.lexsort((end, start, keys // size))
+    before, after = order[:-1], order[1:]
+    return bool(
+        ((keys[before] // size == keys[after] // size) & (start[after] < end[before])).any()
+    )
+
+
+def _spans(parts: Ints, t: Floats) -> tuple[Floats, Floats]:
+    start, end = np.full(parts.max() + 1, np.inf), np.full(parts.max() + 1, -np.inf)
+    np.minimum.at(start, parts, t)
+    np.maximum.at(end, parts, t)
+    return start, end
 
 
 def _restarts(fixes: Recording) -> Ints:

@@ -10,8 +10,8 @@ from typing import IO, NamedTuple
 import duckdb
 
 from host.errors import InputError
-from host.formats.database import database
 from host.formats.reading import Part, Reading, Request
+from host.formats.staging import database
 from host.formats.tables.cells import Cells
 from host.formats.tables.fixes import read_fixes
 from host.formats.tables.header import Header, is_complete, roles_named, with_units

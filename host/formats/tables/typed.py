@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from host.errors import InputError
-from host.formats.database import database, quoted, spelt
 from host.formats.reading import Part, Reading, Request
+from host.formats.staging import database, quoted, spelt
 from host.formats.tables.cells import Cells
 from host.formats.tables.fixes import read_fixes
 from host.formats.tables.header import parse_header

@@ -7,10 +7,10 @@ from datetime import timedelta
 from functools import partial
 from itertools import count, islice, repeat
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from host.errors import InputError, need
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.reading import Part, Request
 from host.formats.tables.header import is_complete, parse_header, roles_named
 from host.formats.tables.rows import (
@@ -31,6 +31,8 @@ ROWS_AT_ONCE = 500
 BYTES_AT_ONCE = 1 << 22
 # The column and row of a cell. One with only a style has no element in it, and takes no room.
 FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,4})(\d{1,10})["'][^>/]*>\s*<[^/]""")
+ODS_TAG = re.compile(rb"<table:table(-row|-cell|)([ /][^>]*|)>")
+ODS_REPEATS = re.compile(rb"""-repeated=["'](\d{1,10})""")
 
 
 def read_workbook(request: Request) -> list[Part]:
@@ -80,24 +82,53 @@ def _sheets(path: Path) -> dict[str, Sheet]:
 
 
 def _check_extents(path: Path) -> None:
-    """Judged by the cells' own addresses, before the library makes room for them all."""
+    """Judged by where the cells say they are, before the library makes room for them all."""
     empty = 0
     with archive(path) as zipped:
         for member in [name for name in zipped.namelist() if name.endswith(".xml")]:
-            rows = columns = cells = 0
             with zipped.open(member) as file:
-                while block := file.read(BYTES_AT_ONCE) + file.readline(100):
-                    found = FILLED_CELL.findall(block)
-                    rows = max([rows, *map(int, {number for _, number in found})])
-                    columns = max([columns, *map(_column_number, {name for name, _ in found})])
-                    cells += len(found)
+                extent = _ods_extent if member == "content.xml" else _xlsx_extent
+                rows, columns, cells = extent(iter(partial(_whole_tags, file), b""))
             empty += max(0, rows * columns - 3 * cells)
             if empty > MAX_EMPTY_CELLS:
                 raise InputError(
-                    f"{path}: {Path(member).stem} reaches to row {rows:,} and column {columns:,} "
+                    f"{path}: a sheet reaches to row {rows:,} and column {columns:,} "
                     f"but is nearly empty, and the limit is {MAX_EMPTY_CELLS:,} empty cells. "
                     "Delete the stray cell there (Ctrl+End finds it), or save the sheet as CSV"
                 )
+
+
+def _whole_tags(file: IO[bytes]) -> bytes:
+    """A block that ends at the end of an element."""
+    block = bytearray(file.read(BYTES_AT_ONCE))
+    while not re.search(rb"(</[\w:-]+|/)>\Z", block[-40:]) and (more := file.read(1)):
+        block += more
+    return bytes(block)
+
+
+def _xlsx_extent(blocks: Iterable[bytes]) -> tuple[int, int, int]:
+    """The last row and column that hold anything, and the number of cells that do."""
+    rows = columns = cells = 0
+    for block in blocks:
+        found = FILLED_CELL.findall(block)
+        rows = max([rows, *map(int, {number for _, number in found})])
+        columns = max([columns, *map(_column_number, {name for name, _ in found})])
+        cells += len(found)
+    return rows, columns, cells
+
+
+def _ods_extent(blocks: Iterable[bytes]) -> tuple[int, int, int]:
+    """As `_xlsx_extent`. Here rows and cells have no address, but say how often they repeat."""
+    rows = columns = cells = row = column = 0
+    for kind, attributes in (tag for block in blocks for tag in ODS_TAG.findall(block)):
+        repeats = int(found[1]) if (found := ODS_REPEATS.search(attributes)) else 1
+        if kind == b"-cell":
+            column += repeats
+            if b"value-type" in attributes:
+                rows, columns, cells = max(rows, row), max(columns, column), cells + 1
+        else:
+            row, column = row + repeats if kind else 0, 0
+    return rows, columns, cells
 
 
 def _column_number(letters: bytes) -> int:

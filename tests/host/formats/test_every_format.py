@@ -58,6 +58,16 @@ def test_a_gzip_file_that_is_cut_short_gives_what_it_holds(read, caplog):
     assert caplog.text.count("gzip file is cut short") == 1
 
 
+def test_a_watch_that_died_has_not_written_the_length(read, caplog):
+    content = tracks.fit(6)[:-5]
+    check_walk(recording := read(content[:4] + bytes(4) + content[8:]))
+    assert (len(recording), "not finished" in caplog.text) == (5, True)
+
+
+def test_a_stray_byte_in_a_name_loses_no_points(read):
+    assert len(read(tracks.gpx(5).replace(b"<trk>", b"<trk><name>J\xf6rg & Co</name>"))) == 5
+
+
 def test_phones_and_watches_give_their_accuracy(read):
     phone, watch = read(tracks.rec(1)).measures, read(tracks.fit(1)).measures
     assert {name: v[0] for name, v in phone.items()} == {"accuracy": 8, "speed": 5, "course": 90}
@@ -137,6 +147,15 @@ def test_a_stray_cell_is_refused_but_a_stray_style_is_harmless(tmp_path):
         read_recording(path)
 
 
+def test_a_stray_cell_in_an_open_document_is_refused(tmp_path):
+    rows = '<table:table-row table:number-rows-repeated="1048570"></table:table-row>'
+    rows += '<table:table-row><table:table-cell table:number-columns-repeated="94"/>'
+    with zipfile.ZipFile(tmp_path / "walk.ods", "w") as zipped:
+        zipped.writestr("content.xml", rows + '<table:table-cell office:value-type="float"/>')
+    with pytest.raises(InputError, match="row 1,048,571 and column 95"):
+        read_recording(tmp_path / "walk.ods")
+
+
 def test_xml_entities_read_no_other_file(read, save):
     secret = save("private", "secret.txt")
     kind = f'<!DOCTYPE gpx [<!ENTITY e SYSTEM "{secret.as_uri()}">]>\n<gpx'.encode()
@@ -154,7 +173,7 @@ def test_escape_codes_in_names_are_spelt_out(read):
 def test_a_signal_in_mid_query_leaves_no_file(tmp_path, number):
     script = """
 import signal, sys
-from host.formats.database import database
+from host.formats.staging import database
 from host.formats.output import replacing
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:

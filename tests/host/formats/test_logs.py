@@ -44,6 +44,12 @@ def test_tracks_at_the_same_time_are_different_walkers(read):
     assert read(both, "all.gpx").subject.text().tolist() == ["ann", "bob", "bob", "ann"]
 
 
+def test_teams_that_leave_one_place_in_turn_are_different_walkers(read):
+    both = gpx(track("a", (0, 46), (40, 46)), track("b", (1, 46), (59, 46)))
+    both = both.replace("00:00:40", "00:10:00").replace("00:00:01", "00:08:00")
+    assert read(both.replace("00:00:59", "00:20:00")).subject.names == ("a", "b")
+
+
 def test_files_of_one_name_go_by_their_folders(save):
     files = [save(gpx(track("", (0, 46))), f"{who}/track.gpx") for who in ("ann", "bob")]
     assert read_recording(iter(files)).subject.names == ("ann/track", "bob/track")
@@ -199,6 +205,18 @@ def test_satellite_fixes_come_first_and_failed_ones_are_left_out(bag):
 def test_empty_header_times_give_way_to_recording_times(bag):
     recording = read_recording(bag({"/pose": [pose(0, "map", x) for x in (1, 2, 3)]}))
     assert recording.t.tolist() == [100, 101, 102]
+
+
+def test_a_bag_whose_recorder_was_killed_gives_what_is_whole(bag, caplog):
+    path = bag({"/pose": [pose(n + 1, "map", n + 0.5) for n in range(200)]})
+    (path / "metadata.yaml").unlink()
+    (file,) = path.iterdir()
+    if file.suffix == ".mcap":
+        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    recording = read_recording(path)
+    assert 50 < len(recording) <= 200
+    assert recording.x.tolist() == [n + 0.5 for n in range(len(recording))]
+    assert ("not finished" in caplog.text) == (file.suffix == ".mcap")
 
 
 def test_transforms_are_chained_to_the_map(bag):

@@ -56,6 +56,8 @@ def test_columns_that_only_sound_like_marks_drop_nothing(read):
         ("Name,MMSI", "PILOT,1", "PILOT,2", ("1", "2")),
         ("player,tag_id", "Smith,1", "Smith,2", ("1", "2")),
         ("player,tag_id", "Smith,1", "Jones,2", ("Smith", "Jones")),
+        ("icao24,track", "4b1,90", "4b1,91", ("4b1",)),
+        ("TAG,track", "T,90.5", "C,91.5", ("walk",)),
         ("id,name", ",ann", ",bob", ("ann", "bob")),
         ("name,callsign", "Unknown,A", "AUK,B", ("A", "B")),
     ],
@@ -106,6 +108,11 @@ def test_a_packed_clock_is_told_from_a_count_by_its_minutes(read):
     assert seconds(90058, 90059, 90100, 90101) == [32458, 32459, 32460, 32461]
     assert seconds(10058, 10059, 10060, 10061) == [10058, 10059, 10060, 10061]
     assert seconds(10000, 10050, 10100, 10150) == [10000, 10050, 10100, 10150]
+
+
+def test_the_advice_on_a_short_packed_date_works(read):
+    text = table("date,time,x,y", "260514,090057,1,1")
+    assert read(text, dates="%y%m%d %H:%M:%S").t[0] == NINE + 57
 
 
 def test_seconds_of_the_day_run_on_into_the_next(read):
@@ -165,6 +172,7 @@ WALK = [f"{NINE + t},{46 + t / 1e5},13" for t in range(20)]
         ),
         (table("t,lat,lon", *WALK, f"{NINE + 99},-46,13"), "1 fixes lie over 1,000 km"),
         (table("t,x,y", *(f"{t},{t * 1400},0" for t in range(9))), "faster than sound"),
+        (table("t,x,y", *(f"{t / 25},{t % 2 * 40},0" for t in range(9))), "40 m and back"),
         (table("t,x,y", "0,7.9,46.5", "60,7.904,46.503"), "look like degrees"),
     ],
 )

@@ -18,7 +18,7 @@ from host.formats import (
     write_recording,
 )
 from host.formats.output import replacing
-from host.formats.tables import export, times
+from host.formats.tables import timestamps, writing
 from host.recording import Coded, Labelling
 from host.watching import Event
 
@@ -50,8 +50,8 @@ def test_labels_keep_the_users_times(read, tmp_path, stamps):
 
 
 def test_dates_stay_with_their_rows_across_blocks(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(times, "ROWS_AT_ONCE", 70_000)
-    monkeypatch.setattr(export, "ROWS_AT_ONCE", 60_000)
+    monkeypatch.setattr(timestamps, "ROWS_AT_ONCE", 70_000)
+    monkeypatch.setattr(writing, "ROWS_AT_ONCE", 60_000)
     dates = np.arange(150_000).astype("M8[s]").astype(str)
     pairs = [[date, f"s{n % 7}"] for n, date in enumerate(dates)]
     recording = read("t,subject,x,y\n" + "".join(f"{t},{name},1,1\n" for t, name in pairs))

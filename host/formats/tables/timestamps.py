@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats
 from host.errors import InputError
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.reading import DAY, SECONDS, Reading
 from host.formats.tables.cells import Cells, is_empty
 from host.formats.zones import find_zone
@@ -20,6 +20,7 @@ CLOCK = r"\s*\d{1,3}:\d\d:\d\d([.,]\d+)?\s*"
 NUMBER = r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*"
 PACKED_CLOCK = r"([01]?\d|2[0-3])[0-5]\d[0-5]\d(\.\d+)?"
 PACKED_DATE = r"(19[7-9]\d|20\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+ABBREVIATION = re.compile(r"\d (?!GMT)([A-Z]{2,3}T)$")  # BST is both British and Bangladeshi
 FEW_MINUTES = 20  # that all fit a clock by chance
 DAY_OF_DATE = "regexp_replace(trim(date::varchar), '[ T]00:00:00$', '')"
 YEAR_1000 = -3e10  # seconds; an earlier date is a short year or a day, taken for the year
@@ -70,8 +71,14 @@ def read_times(cells: Cells, reading: Reading) -> Times:
     has_date = role == "t" and "date" in cells
     if kind == "TIMESTAMP WITH TIME ZONE":
         return _dated(cells, reading, role, (), _texts(cells, text))
-    if re.fullmatch(NUMBER, sample) and not reading.dates:
-        if _is_packed_clock(cells, role, reading):
+    if named := ABBREVIATION.search(sample):
+        if reading.zone == "UTC":
+            cause = f": {named[1]} can mean several zones. Give --zone, such as Europe/London"
+            cells.refuse(role, cells.first("rowid", f"not {is_empty(role)}"), cause)
+        text = f"regexp_replace({text}, ' [A-Z]{{3,4}}$', '')"
+    is_told = has_date and ":" in (reading.dates or "")  # that the time is on a clock
+    if re.fullmatch(NUMBER, sample) and (is_told or not reading.dates):
+        if is_told or _is_packed_clock(cells, role, reading):
             # A spreadsheet drops the leading zero.
             text = rf"regexp_replace('0' || {text}, '^0?(\d\d)(\d\d)(\d\d)(\.|$)', '\1:\2:\3\4')"
             sample = "0:00:00"
@@ -81,7 +88,8 @@ def read_times(cells: Cells, reading: Reading) -> Times:
         return Times(_times_of_day(cells, role, text), _texts(cells, f"{role}::varchar"))
     if has_date and re.fullmatch(rf"\d\d?:.*|{PACKED_CLOCK}", sample):
         text = f"{DAY_OF_DATE} || ' ' || {text}"
-    return _dated(cells, reading, *_date_parser(cells, role, text, reading), _texts(cells, text))
+    stamps = _texts(cells, f"{role}::varchar" if named else text)
+    return _dated(cells, reading, *_date_parser(cells, role, text, reading), stamps)
 
 
 def _all_match(cells: Cells, role: str, pattern: str) -> bool:
@@ -118,7 +126,7 @@ def _is_packed_clock(cells: Cells, role: str, reading: Reading) -> bool:
     is_padded = cells.first("rowid", f"starts_with(trim({role}::varchar), '0')") is not None
     if is_padded or values[-1] > DAY or len(np.unique(minutes)) > FEW_MINUTES:
         return True
-    cause = ": hours, minutes and seconds, or a count of seconds? Give --dates or --time-unit s"
+    cause = ": a clock, or a count of seconds? Give --dates '%Y-%m-%d %H:%M:%S' or --time-unit s"
     cells.refuse(role, 0, cause)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from host.arrays import Floats
 from host.errors import InputError
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.reading import MAX_METRES, MAX_SECONDS, Part, Request
 from host.formats.receivers import credible_measures
 from host.formats.text import tidy
@@ -22,10 +22,11 @@ MAX_POINTS_AT_ONE_TIME = 50  # on average; fast loggers round their times to the
 # Two tracks are legs of one outing only if someone could get from the one to the other.
 TRAVEL_SPEED = 70.0  # metres a second
 SAME_PLACE = 200.0  # metres
+MAX_OVERLAP = 30.0  # seconds
 METRES_A_DEGREE = 111_200.0
 
 
-class Fix(NamedTuple):
+class LoggedFix(NamedTuple):
     subject: str
     t: float
     x: float  # or the longitude
@@ -38,17 +39,17 @@ class Fix(NamedTuple):
 
 
 class Track(NamedTuple):
-    """Points that a file lists together. Their columns are those of `Fix`, from `t` on."""
+    """Points that a file lists together. Their columns are those of `LoggedFix`, from `t` on."""
 
     name: str
     points: Floats
 
 
-def gather(request: Request, fixes: Iterable[Fix], in_degrees: bool) -> Part:
+def gather(request: Request, fixes: Iterable[LoggedFix], in_degrees: bool) -> Part:
     """Those of the fixes that are real, in order of time."""
     code_of: dict[str, int] = {}
     rows = [(code_of.setdefault(fix[0], len(code_of)), *fix[1:]) for fix in fixes]
-    table = np.array(rows, float).reshape(-1, len(Fix._fields))
+    table = np.array(rows, float).reshape(-1, len(LoggedFix._fields))
     subject = Coded(table[:, 0].astype(np.int64), tuple(code_of))
     return _part(request, subject, table[:, 1:], in_degrees)
 
@@ -100,7 +101,7 @@ def _are_legs(tables: list[Floats]) -> bool:
     ends.sort(key=lambda pair: pair[0, 0])
     for (first, last), (start, end) in pairwise(ends):
         shorter = min(last[0] - first[0], end[0] - start[0])
-        if min(last[0], end[0]) - start[0] > shorter / 2:
+        if min(last[0], end[0]) - start[0] > min(shorter / 2, MAX_OVERLAP):
             return False
         east = ((start[1] - last[1] + 180) % 360 - 180) * math.cos(math.radians(last[2]))
         metres = math.hypot(east, start[2] - last[2]) * METRES_A_DEGREE
@@ -110,7 +111,7 @@ def _are_legs(tables: list[Floats]) -> bool:
 
 
 def _table(points: Floats) -> Floats:
-    table = np.full((len(points), len(Fix._fields) - 1), np.nan)
+    table = np.full((len(points), len(LoggedFix._fields) - 1), np.nan)
     table[:, : points.shape[1]] = points
     return table
 

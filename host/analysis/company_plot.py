@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
+from host.analysis.company import Group, pairs, stretches
 from host.analysis.stays import Timeline
-from host.analysis.teams import Stretch, pairs, stretches
 from host.arrays import Floats, Ints
 from host.formats.output import save_figure
 from host.formats.reading import DAY, UNIX_TIMES
@@ -94,7 +94,7 @@ def _over_time(axes: Axes, labelling: Labelling, shown: Ints) -> None:
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
-def _colours(found: list[Stretch], t: Floats) -> Iterator[Any]:
+def _colours(found: list[Group], t: Floats) -> Iterator[Any]:
     """A team keeps its colour until another needs it, which takes the one longest out of use."""
     teams, used_until = [-1] * len(COLOURS), np.full(len(COLOURS), -np.inf)
     for stretch in found:

@@ -1,11 +1,14 @@
 """Who each of a table's rows is about, and their squads."""
 
+import re
+
 import numpy as np
 
 from host.arrays import Flags, Floats
 from host.errors import InputError
-from host.formats.notes import note
+from host.formats.notices import note
 from host.formats.tables.cells import Cells
+from host.formats.tables.periods import overlap
 from host.recording import Coded
 
 FEW_ROWS = 10
@@ -19,6 +22,7 @@ def read_subjects(cells: Cells, located: Flags, t: Floats) -> Coded | None:
         return _whole(cells, "subject", columns["subject"], located) if columns else None
 
     filled = {role: column for role, column in columns.items() if _named(column)[located].any()}
+    filled = {role: c for role, c in filled.items() if not _is_measure(cells, role, c)}
     lasting = {role: c for role, c in filled.items() if not _numbers_rows(c, located, t)}
     if filled and not lasting:
         raise InputError(
@@ -30,9 +34,12 @@ def read_subjects(cells: Cells, located: Flags, t: Floats) -> Coded | None:
         return None
     best = likeliest = next(iter(lasting))
     for role, column in list(lasting.items())[1:]:
+        # One name with two ids at once is two subjects. One after the other is a change of device.
         is_whole = _named(column)[located].all()
         has_gaps = not _named(lasting[best])[located].all()
-        if is_whole and (has_gaps or _merges(lasting[best], column, located, t)):
+        if is_whole and (
+            has_gaps or overlap(lasting[best].codes[located], column.codes[located], t[located])
+        ):
             best = role
     if best != likeliest:
         chosen, other = (cells.header.columns[role].name for role in (best, likeliest))
@@ -54,22 +61,17 @@ def _named(column: Coded) -> Flags:
     return np.array([*is_name, False])[column.codes]
 
 
+def _is_measure(cells: Cells, role: str, column: Coded) -> bool:
+    """To a receiver a track is a course, and to a logger a tag is why it took the fix."""
+    name = cells.header.columns[role].name.lower()
+    if name == "track":
+        is_angle = all(re.fullmatch(r"\d{1,3}(\.\d+)?", value) for value in column.names)
+        return is_angle and (role != "subject" or any("." in value for value in column.names))
+    return name == "tag" and "T" in column.names and set(column.names) <= set("TCVGD")
+
+
 def _numbers_rows(column: Coded, located: Flags, t: Floats) -> bool:
     return bool(len(column.names) >= located.sum() >= FEW_ROWS and np.ptp(t[located]) > 0)
-
-
-def _merges(name: Coded, identity: Coded, located: Flags, t: Floats) -> bool:
-    """Whether one name has two identities at once. One after the other is a change of device."""
-    keys = name.codes[located] * len(identity.names) + identity.codes[located]
-    pairs, pair = np.unique(keys, return_inverse=True)
-    start, end = np.full(len(pairs), np.inf), np.full(len(pairs), -np.inf)
-    np.minimum.at(start, pair, t[located])
-    np.maximum.at(end, pair, t[located])
-    names = pairs // len(identity.names)
-    order = np.lexsort((start, names))
-    before, after = order[:-1], order[1:]
-    lasts = (end > start)[before]
-    return bool(((names[before] == names[after]) & (start[after] < end[before]) & lasts).any())
 
 
 def read_squads(cells: Cells, subject: Coded) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from host.analysis.stays import Stays, Timeline, own_times
 from host.arrays import Ints
 from host.errors import InputError
-from host.formats.tables.export import Columns
+from host.formats.tables.writing import Columns
 from host.recording import Coded, Labelling, Recording
 
 AWAY = -1  # the team of someone who is not seen
@@ -26,7 +26,7 @@ class Moment(NamedTuple):
     members: dict[int, set[int]]  # of every team afterwards, valid until the next moment
 
 
-class Stretch(NamedTuple):
+class Group(NamedTuple):
     team: int
     first: int  # a row of the recording, for its time
     until: int
@@ -40,17 +40,17 @@ def team_stays(labelling: Labelling, timeline: Timeline) -> Stays:
     return stays[time[stays.until] > time[stays.first]]
 
 
-def stretches(labelling: Labelling, timeline: Timeline) -> list[Stretch]:
+def stretches(labelling: Labelling, timeline: Timeline) -> list[Group]:
     """Those in which a team of two or more kept the same members, in the order of time."""
     recording = labelling.recording
-    standing: dict[int, Stretch] = {}
+    standing: dict[int, Group] = {}
     found = []
     for moment in _moments(recording, team_stays(labelling, timeline)):
         for team in {team for move in moment.moves.values() for team in move}:
             if team in standing:
                 found.append(standing.pop(team)._replace(until=moment.row))
             if len(members := moment.members[team]) > 1:
-                standing[team] = Stretch(team, moment.row, moment.row, list(members))
+                standing[team] = Group(team, moment.row, moment.row, list(members))
     return sorted(found, key=lambda stretch: (recording.t[stretch.first], stretch.team))
 
 

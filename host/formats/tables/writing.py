@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from host.errors import InputError
-from host.formats.database import database, quoted, spelt
 from host.formats.output import replacing
+from host.formats.staging import database, quoted, spelt
 from host.formats.text import guard
 from host.recording import LABEL_COLUMNS, Coded
 

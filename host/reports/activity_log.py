@@ -16,14 +16,14 @@ MOST_TEAM_EVENTS = 100
 MOST_TOLD_APART = 6  # people in no party, whose activities each get lines
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     t: float
     text: str
     where: str
     is_alert: bool = False
 
 
-def party_log(operation: Operation, party: str) -> list[Line]:
+def party_log(operation: Operation, party: str) -> list[LogLine]:
     """Those in no party have no common activity, so their log tells who was with whom."""
     members = set(operation.parties[party])
     tasks = {step["name"] for step in operation.plan.get("steps", []) if step.get("party") == party}
@@ -33,13 +33,13 @@ def party_log(operation: Operation, party: str) -> list[Line]:
         is_own = named & members or event.get("party") == party or event.get("task") in tasks
         if event["kind"] in ("team", "alone"):
             if party == NO_PARTY and members.issuperset(event["members"]):
-                of_teams.append(Line(event["t"], event["text"], ""))
+                of_teams.append(LogLine(event["t"], event["text"], ""))
         elif "key" in event and (is_own or event["kind"] in ("outage", "plan_started")):
             is_alert = event["kind"] == "deviation"
-            lines.append(Line(event["t"], event["text"], where(operation, event), is_alert))
+            lines.append(LogLine(event["t"], event["text"], where(operation, event), is_alert))
     if of_teams[MOST_TEAM_EVENTS:]:
         rest = f"{len(of_teams) - MOST_TEAM_EVENTS:,} more changes of team are left out"
-        of_teams[MOST_TEAM_EVENTS:] = [Line(of_teams[MOST_TEAM_EVENTS].t, rest, "")]
+        of_teams[MOST_TEAM_EVENTS:] = [LogLine(of_teams[MOST_TEAM_EVENTS].t, rest, "")]
     tracks = {
         name: np.concatenate(own) for name, own in operation.tracks.items() if name in members
     }
@@ -56,7 +56,7 @@ def where(operation: Operation, event: Json) -> str:
     return operation.reference(fix["x"], fix["y"]) if fix else ""
 
 
-def _activities(operation: Operation, rows: Ints) -> Iterator[Line]:
+def _activities(operation: Operation, rows: Ints) -> Iterator[LogLine]:
     """What most of the members did. Each counts once in a step, whatever their rate."""
     recording = operation.recording
     activity = recording.labels.get("activity")
@@ -84,12 +84,14 @@ def _activities(operation: Operation, rows: Ints) -> Iterator[Line]:
         )
         seconds = t[min(end, len(rows) - 1)] - t[start]
         text = f"{activity.names[code].capitalize()} for {duration(seconds)}"
-        yield Line(
+        yield LogLine(
             t[start],
             text + _way(operation.near(*here), operation.near(*there)),
             operation.reference(*here),
         )
-    yield Line(t[-1], "Last fix", operation.reference(recording.x[rows[-1]], recording.y[rows[-1]]))
+    yield LogLine(
+        t[-1], "Last fix", operation.reference(recording.x[rows[-1]], recording.y[rows[-1]])
+    )
 
 
 def _way(start: str, end: str) -> str:

@@ -27,7 +27,7 @@ def written(lat: float, lon: float, grid: Grid) -> str:
 
 def read(text: str) -> tuple[float, float]:
     """The latitude and longitude of a position in any of the three forms."""
-    from mgrs.core import MGRSError
+    from mgrs.core import MGRSError  # type: ignore[import-untyped, unused-ignore]
 
     text, converter = text.strip().upper(), _converter()
     if match := _DEGREES.fullmatch(text):

@@ -27,6 +27,9 @@ class Actions(Protocol):
     def enrol(self, names: list[str], squad: str | None = None) -> list[dict[str, Any]]:
         """Each one's card, as `enrol --json` prints it, with `member_url`. New names are added."""
 
+    def sheet(self) -> str:
+        """A page of everyone's codes, to print and cut up."""
+
     def links(self) -> dict[str, Any]:
         """`observer_url`, and `advice`: sentences on what stands between phones and the host."""
 

@@ -1,5 +1,7 @@
 """Labels that a user sets on the page: the file that keeps them, and the fixes that they cover."""
 
+import os
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +9,7 @@ from threading import Lock
 from typing import Annotated, Self
 
 import numpy as np
+from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
 from host.errors import InputError
@@ -98,6 +101,16 @@ class Marks:
             with replacing(self.path) as temporary:
                 temporary.write_text(file.model_dump_json(indent=1), encoding="utf-8")
         return file
+
+
+def beside(files: list[Path]) -> Path:
+    """Where a recording's labels are kept: next to it, or else in the user's data folder."""
+    first, *others = paths = sorted(path.resolve() for path in files)
+    is_beside = os.access(first.parent, os.W_OK)
+    names = [path.name if is_beside else str(path) for path in paths]
+    digest = "" if is_beside and not others else f".{zlib.crc32(repr(names).encode()):08x}"
+    folder = first.parent if is_beside else user_data_path("teamcue", ensure_exists=True)
+    return folder / f"{first.name}{digest}.marks.json"
 
 
 def label(recording: Recording, marks: list[Mark]) -> Recording:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from host.arrays import Ints
 from host.formats.projection import Origin
@@ -11,7 +11,12 @@ from host.recording import Landmarks, Recording
 from host.ticks import Roster, Ticks
 from host.watching import Event
 
+if TYPE_CHECKING:
+    from host.reports import Operation
+
 MAX_ROWS = 200_000  # of ticks in one answer, after which it stops at a whole tick
+
+Names = dict[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class Setting:
     title: str
     live: bool
     roster: Roster
-    names: dict[str, tuple[str, ...]]  # the labels of each column but `team`
+    names: Names  # the labels of each column but `team`
     tick: int
     landmarks: Landmarks
     origin: Origin | None = None
@@ -31,32 +36,10 @@ class Setting:
     zone: str | None = None  # None is the viewer's own
     model: str = ""  # as `train --from` takes it
     marks: Path | None = None  # the file that keeps labels set on the page
+    given: tuple[Stretches, Names] | None = None  # the labels that a file came with
 
 
 class Source(Protocol):
-    """Times are milliseconds. Calls come from several threads."""
-
-    def setting(self) -> Setting: ...
-
-    def span(self) -> tuple[int, int] | None:
-        """The first and last ticks."""
-
-    def present(self) -> tuple[int | None, Ticks]:
-        """The time of the latest closed tick, and who was present at it."""
-
-    def ticks(self, start: int, end: int, step: int = 0) -> Ticks:
-        """Whole ticks from `start` to `end`, at least `step` apart."""
-
-    def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
-        """Events with their ids, which rise from 1."""
-
-    def plan(self) -> dict[str, Any] | None: ...
-
-    def recording(self, start: int, end: int) -> Recording:
-        """The positions themselves."""
-
-
-class NextSource(Protocol):
     """Times are milliseconds. Calls come from several threads.
 
     History has the settled labels and, past those, the live ones.
@@ -96,6 +79,9 @@ class NextSource(Protocol):
 
     def coverage(self, time: int | None = None) -> dict[str, bytes]:
         """The tasks' `coverage_grids`, likewise."""
+
+    def operation(self) -> "Operation":
+        """All that the paperwork is made from."""
 
     def recording(self, start: int, end: int) -> Recording:
         """The positions themselves."""

@@ -93,6 +93,8 @@ def _pmtiles(path: Path) -> Tiles:
     reader = Reader(read)
     try:
         header = reader.header()
+    except IndexError as error:
+        raise ValueError("the file is cut short") from error
     except SpecVersionUnsupported as error:
         raise ValueError("only version 3 of PMTiles is read") from error
     bounds = [header[f"{edge}_e7"] / 1e7 for edge in ("min_lon", "min_lat", "max_lon", "max_lat")]

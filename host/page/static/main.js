@@ -1,92 +1,97 @@
-// Connects to the host, keeps the page fresh or says that it is not, and wires up the controls.
+// The page of a whole operation: it keeps itself fresh, and has each part show the same moment.
 
-import * as api from "./api.js";
-import { $ } from "./dom.js";
-import { showLink } from "./panels.js";
-import { Viewer } from "./viewer.js";
-import { duration } from "./words.js";
+import { Alarm } from "./core/alarm.js";
+import { download } from "./core/api.js";
+import { showConnection } from "./core/connection.js";
+import { complain } from "./core/dialog.js";
+import { $ } from "./core/dom.js";
+import { Operation } from "./core/operation.js";
+import { dotted } from "./core/words.js";
+import { Overview } from "./map/overview.js";
+import { Alerts } from "./panels/alerts.js";
+import { Board } from "./panels/board.js";
+import { Events } from "./panels/events.js";
+import { Labels } from "./panels/labels.js";
+import { Plan } from "./panels/plan.js";
+import { Search } from "./panels/search.js";
+import { Setup } from "./panels/setup.js";
+import { Timeline } from "./timeline/timeline.js";
+import { Transport } from "./timeline/transport.js";
 
-const POLL = 500; // ms
-const STALE_AFTER = 5; // seconds without news
-const REPLAY_STEP = 100; // ms
+const POLL = 700; // ms, and more on a large site, to spare its host
 
-let viewer = null;
-let fault = null;
-let news = { t: null, when: Date.now() };
-let player = null;
+const operation = new Operation();
+const alarm = new Alarm();
+const overview = new Overview(operation);
+const timeline = new Timeline(operation);
+const always = [
+  overview,
+  timeline,
+  new Transport(operation, timeline),
+  new Alerts(operation, overview),
+];
+const panels = {
+  board: new Board(operation),
+  plan: new Plan(operation, overview),
+  events: new Events(operation),
+  setup: new Setup(operation, overview),
+  label: new Labels(operation, timeline),
+};
+new Search(operation, overview);
 
-async function poll() {
-  try {
-    viewer ??= open(await api.site());
-    const t = await viewer.refresh();
-    if (t === null || t !== news.t || !viewer.site.live) news = { t, when: Date.now() };
-    if (viewer.t === null && !viewer.site.live) await viewer.seek(-Infinity);
-    fault = null;
-  } catch (error) {
-    fault = error;
+function openTab(name) {
+  document.body.dataset.tab = name;
+  for (const tab of document.querySelectorAll("nav button")) {
+    tab.setAttribute("aria-pressed", tab.value === name);
   }
-  showFreshness();
-  setTimeout(poll, viewer?.site.live || fault ? POLL : 6 * POLL);
+  for (const panel of document.querySelectorAll("#panels > *")) panel.hidden = panel.id !== name;
+  operation.changed();
 }
 
-function showFreshness() {
-  const age = (Date.now() - news.when) / 1000;
-  if (fault instanceof api.Locked) {
-    showLink("locked", "No token", "Open the address that teamcue printed, with its token.");
-  } else if (age > STALE_AFTER) {
-    const why = fault ? "The host does not answer" : "The host has no new labels";
-    showLink("stale", "Stale", `${why}. This picture is ${duration(age)} old. Still trying.`);
-  } else if (viewer) {
-    showLink(
-      ...(viewer.isLive ? ["live", "Live"] : ["past", viewer.site.live ? "Replay" : "Debrief"]),
-    );
-  }
-}
-
-function open(site) {
-  const opened = new Viewer(site, (error) => (fault = error));
+function showHeader() {
+  const { site, now, clock, t, isLive, fault } = operation;
+  if (!now) return showConnection("Connecting", null, fault);
+  showConnection(isLive ? "Live" : site.live ? "Past" : "Debrief", operation.delay, fault);
   $("#title").textContent = site.title;
-  $("#no-plan").textContent =
-    `There is no plan. ${site.live ? "Put a plan.toml in the site's folder." : "Give one with --plan."}`;
-  $("#present").hidden = !site.live;
-  $("#present").onclick = () => {
-    pause();
-    opened.isLive = true;
-  };
-  $("#scrubber").oninput = ({ target }) => {
-    pause();
-    opened.seek(target.valueAsNumber);
-  };
-  $("#play").onclick = () => (player ? pause() : play());
-  $("#start-plan").onclick = () => api.startPlan().catch((error) => alert(error.message));
-  return opened;
+  $("#role").hidden = site.role === "coordinator";
+  $("#clock").textContent = t === null ? "" : clock.time(t);
+  $("#date").textContent = t === null ? "" : dotted(clock.date(t), clock.zone(t));
+  $("nav [value=setup]").hidden = !operation.mayChange;
+  $("nav [value=label]").hidden = site.role !== "coordinator";
+  $("#sound").hidden = !site.live;
+  $("#lines").hidden = !site.origin;
 }
 
-function play() {
-  if (!viewer.span) return;
-  let t = viewer.isLive || viewer.t >= viewer.span[1] ? viewer.span[0] : viewer.t;
-  $("#play").textContent = "Pause";
-  player = setInterval(() => {
-    t += ($("#speed").value * REPLAY_STEP) / 1000;
-    viewer.seek(t);
-    if (t < viewer.span[1]) return;
-    pause();
-    viewer.isLive = viewer.site.live;
-  }, REPLAY_STEP);
+// The alarm does not wait for a frame to be drawn, since a hidden tab draws none.
+async function poll() {
+  const isFirst = !operation.now;
+  await operation.refresh().catch(operation.fail);
+  if (operation.now) {
+    const { site, rows, now } = operation;
+    const isNew = !now.plan?.started && !rows.some((row) => row.at);
+    if (isFirst && isNew && operation.mayChange) openTab("setup");
+    if (isFirst && !site.live && rows.some((row) => row.is_object)) openTab("events");
+    alarm.update(site.live ? now.alerts : [], site.title);
+    panels.label.keepUp();
+  }
+  setTimeout(poll, (operation.site?.live === false ? 3 * POLL : POLL) + operation.rows.length / 5);
 }
 
-function pause() {
-  clearInterval(player);
-  player = null;
-  $("#play").textContent = "Play";
+operation.addEventListener("change", () => {
+  showHeader();
+  for (const part of always) part.show();
+  panels[document.body.dataset.tab]?.show();
+});
+operation.addEventListener("pick", () => {
+  if (!["label", "timeline"].includes(document.body.dataset.tab)) openTab("board");
+});
+for (const tab of document.querySelectorAll("nav button")) tab.onclick = () => openTab(tab.value);
+for (const one of document.querySelectorAll("#lines button")) {
+  const { value: format } = one;
+  one.onclick = () =>
+    download("lines", { format }, `${operation.site.title}.${format}`).catch(complain);
 }
-
-const tabs = document.querySelectorAll("nav button");
-for (const tab of tabs) {
-  tab.onclick = () => {
-    document.body.dataset.tab = tab.dataset.tab;
-    for (const other of tabs) other.ariaPressed = other === tab;
-  };
-}
-setInterval(showFreshness, POLL);
+// Ages go on rising while the host is silent, or a request hangs.
+setInterval(() => (operation.isLive && operation.now ? operation.changed() : showHeader()), 1000);
+openTab("board");
 poll();

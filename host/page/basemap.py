@@ -1,5 +1,0 @@
-"""Moved to tiles.py."""
-
-from host.page.tiles import tile_server
-
-__all__ = ["tile_server"]

@@ -4,7 +4,7 @@ import pytest
 
 from host.errors import InputError
 from host.live import enrolment
-from host.live.roster import Entry, read_roster
+from host.live.roster import Listed, read_roster
 from host.live.settings import Settings
 from host.live.site import Site
 
@@ -105,8 +105,8 @@ def test_a_name_stays_text_on_the_sheet(site):
 def test_rosters_as_people_save_them(tmp_path, text):
     (tmp_path / "roster.csv").write_bytes(text.encode())
     assert read_roster(tmp_path / "roster.csv") == [
-        Entry("007", "red"),
-        Entry("Li, Na", None, True),
+        Listed("007", "red"),
+        Listed("Li, Na", None, True),
     ]
 
 

@@ -24,7 +24,7 @@ from host.cues.resample import LONGEST_STAY
 from host.cues.sensing import Sensing
 from host.errors import InputError
 from host.live import actions, clock
-from host.live.intake import EARLIEST
+from host.live.clock import EARLIEST
 from host.live.links.boards import widen
 from host.live.site import Site
 from host.live.store.registry import Device

@@ -20,6 +20,7 @@ from host.errors import InputError
 from host.live.addresses import EVERYWHERE
 from host.live.site import Site
 from host.live.store.registry import Device
+from host.live.withdrawals import with_objects
 
 log = logging.getLogger(__name__)
 Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
@@ -196,22 +197,6 @@ def _new_keys(
             registry.revoke(device.number)
     if retired:
         log.warning("The keys of the earlier board of %s are now revoked.", subject)
-
-
-def with_objects(site: Site, boards: list[Device]) -> list[Device]:
-    """The boards, and the devices by which they report objects.
-
-    Format 1 noted no carrier, but gave a board's objects the numbers that follow its own.
-    """
-    registry, found = site.registry, {board.number: board for board in boards}
-    for device in sorted(registry.boards()):
-        if device.deployment:
-            is_carried = device.deployment.get("carrier") in found
-        else:
-            is_carried = device.number - 1 in found and registry.holder(device.number).is_object
-        if is_carried:
-            found[device.number] = device
-    return list(found.values())
 
 
 def _free_turns(

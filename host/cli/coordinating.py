@@ -1,13 +1,12 @@
 """Commands by which a coordinator acts on a site's alerts and plan, as the page does."""
 
 import getpass
-from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from host.cli.site_arguments import Folder, Name, open_site, tell
+from host.cli.site_arguments import Folder, Name, open_site, standing, tell
 
 if TYPE_CHECKING:
     from host.watching import EntryKind
@@ -20,17 +19,10 @@ Who = Annotated[str | None, typer.Option(help="Who does this; else your user nam
 Note = Annotated[str, typer.Option(help="For the log.")]
 
 
-def _status(folder: Path) -> dict[str, Any]:
-    from host.live.source import SiteSource
-
-    with closing(SiteSource(folder)) as source:
-        return source.status()
-
-
 def _enter(folder: Path, kind: "EntryKind", who: str | None, note: str, **details: str) -> None:
     from host.live import actions
 
-    status = _status(folder) if "alert" in details else {}
+    status = standing(folder) if "alert" in details else {}
     details |= {"who": who or getpass.getuser(), "note": note}
     with open_site(folder) as site:
         actions.enter(site, kind, None, details, status)
@@ -45,7 +37,7 @@ def alerts(folder: Folder) -> None:
     with open_site(folder) as site:
         if not site.is_served():
             tell("The host is not running, so this is how things stood when it stopped.")
-        print_alerts(_status(folder).get("alerts") or [], site.settings.zone)
+        print_alerts(standing(folder).get("alerts") or [], site.settings.zone)
 
 
 @app.command()

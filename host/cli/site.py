@@ -16,7 +16,7 @@ import typer
 from host.cli import coordinating, upkeep
 from host.cli.files import parse_origin, reads_recordings
 from host.cli.recognition import progress
-from host.cli.site_arguments import Folder, open_site, tell
+from host.cli.site_arguments import Folder, open_site, standing, tell
 from host.errors import InputError
 
 if TYPE_CHECKING:
@@ -183,6 +183,11 @@ def status(folder: Folder) -> None:
         typer.echo(f"To look only: {site.link(roles.observer_token(site))}")
         print_devices(site.contacts.devices(clock.site_now(site.record)))
         typer.echo(_unheard(site))
+        if aside := site.record.one("SELECT count(*) FROM positions WHERE set_aside"):
+            typer.echo(f"{aside:,} fixes are kept but not used, since their times cannot be right.")
+        if site.record.last_entry("note"):
+            for name, values in standing(folder).get("values", {}).items():
+                typer.echo(f"{name}'s module: {json.dumps(values)}")
         for subject in withdrawals.unfinished(site):
             typer.echo(f"The erasure of {subject.name} has not finished: run erase again.")
 

@@ -1,7 +1,8 @@
 """What the commands on a live site share."""
 
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +17,14 @@ def open_site(folder: Path) -> "Site":
     from host.live.site import Site
 
     return Site(folder)
+
+
+def standing(folder: Path) -> dict[str, Any]:
+    """The alerts and the plan's progress, as the labeller last stored them."""
+    from host.live.source import SiteSource
+
+    with closing(SiteSource(folder)) as source:
+        return source.status()
 
 
 def tell(message: str) -> None:

@@ -11,9 +11,10 @@ from statistics import median_low
 from host.live.store.record import Record
 from host.watching import Entry
 
+EARLIEST = 946_684_800_000  # a fix from before the year 2000 is set aside
 AHEAD = 26 * 3_600_000  # no wrong time zone puts a clock further ahead than this
-SKEW = 15_000  # by which two clocks may differ and still agree
-TOLERANCE = 5000  # by which one clock's lead may vary, as the network's delay does
+SKEW = 15_000  # by which stamps may lag, and be taken for merely late
+TOLERANCE = 5000  # by which clocks may differ and still agree, since the network's delay varies
 STEP_PATIENCE = 60_000  # for which this machine's clock must stay changed, to be believed
 STEP_BACK = 10_000  # a smaller step back is waited out
 OUTAGE = 5000  # the shortest that is told
@@ -68,7 +69,7 @@ class DeviceClock:
 
     def agrees(self, lead: int) -> bool:
         own = self.lead
-        return own is not None and abs(own - lead) <= SKEW
+        return own is not None and abs(own - lead) <= TOLERANCE
 
     def site_stepped(self, step: int) -> None:
         self._first_lead -= step
@@ -81,7 +82,7 @@ class DeviceClock:
 class SiteClock:
     def __init__(self, offset: int = 0) -> None:
         self._base = now() + offset - steady()
-        self._machine_lead, self._since = -offset, steady()
+        self._machine_lead, self._since = -offset, steady() if offset else -STEP_PATIENCE
 
     def now(self) -> int:
         return steady() + self._base
@@ -97,19 +98,19 @@ class SiteClock:
         The candidates are this machine's time, the site's own, and the devices' median. Of equals
         the first wins: the site's own, until this machine's has stayed changed for a while.
         """
-        machine = -(self.now() - now())
+        machine = now() - self.now()
         if abs(machine - self._machine_lead) > 500:
             self._machine_lead, self._since = machine, steady()
         leads = [device.steady_lead for device in devices if device.steady_lead is not None]
         median = median_low(leads) if leads else 0
-        if abs(machine) <= 500 and abs(median) <= SKEW:
+        if abs(machine) <= 500 and -SKEW <= median <= TOLERANCE:
             return 0
 
         def votes(lead: int) -> int:
             return sum(device.agrees(lead) for device in devices)
 
         candidates = [machine, 0] if steady() - self._since >= STEP_PATIENCE else [0, machine]
-        is_another = min(abs(median), abs(median - machine)) > SKEW
+        is_another = abs(median) > TOLERANCE and not -SKEW <= median - machine <= TOLERANCE
         if leads and is_another and votes(median) >= (quorum if median > machine else QUORUM):
             candidates.append(median)
         step = max(candidates, key=votes)
@@ -152,7 +153,7 @@ def note_alive(record: Record, time: int, is_step: bool = False) -> None:
     """
     alive, record.facts.alive = record.facts.alive, time
     if alive is None or abs(time - alive) > OUTAGE:
-        record.accept(alive or 0, time + AHEAD)
+        record.accept(max(alive or 0, EARLIEST), time + AHEAD)
     if alive is None or record.facts.closed is None:
         return
     is_replaying_the_past = _held(record, alive) < alive - SKEW

@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from host.live import actions
-from host.live.committer import Committer
+from host.live.intake.committer import Committer
 from host.live.site import Site
 from host.live.source import SiteSource
 

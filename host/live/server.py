@@ -11,10 +11,10 @@ from pathlib import Path
 
 from host.formats.output import PathLike
 from host.live import actions, chores, roles, withdrawals
-from host.live.committer import Committer
 from host.live.folder import hosting
 from host.live.health import Health
-from host.live.intake import Intake
+from host.live.intake.committer import Committer
+from host.live.intake.intake import Intake
 from host.live.labelling.process import LabellerProcess
 from host.live.links.boards import serial_link, udp_link
 from host.live.links.broker import broker_link

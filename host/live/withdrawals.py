@@ -20,15 +20,26 @@ Note = dict[str, Any]
 
 def revoke(site: Site, devices: list[Device]) -> int:
     """Say how many keys that was: a board also holds those of the objects that it reports."""
-    numbers = {device.number for device in devices}
-    carried = [one for one in site.registry.boards() if _carrier(one) in numbers]
-    digests = {key_digest(device) for device in [*devices, *carried]}
+    digests = {key_digest(device) for device in with_objects(site, devices)}
     _withdraw(site, {"revoked": sorted(digests)})
     return len(digests)
 
 
-def _carrier(board: Device) -> int | None:
-    return (board.deployment or {}).get("carrier")
+def with_objects(site: Site, boards: list[Device]) -> list[Device]:
+    """The boards, and the devices by which they report objects.
+
+    Format 1 noted no carrier, but gave a board's objects the numbers that follow its own.
+    """
+    registry, found = site.registry, {board.number: board for board in boards}
+    for device in sorted(registry.boards()):
+        if device.deployment:
+            is_carried = device.deployment.get("carrier") in found
+        else:
+            follows = device.number - 1 in found and found[device.number - 1].kind == "board"
+            is_carried = follows and registry.holder(device.number).is_object
+        if is_carried:
+            found[device.number] = device
+    return list(found.values())
 
 
 def hand_over(site: Site, devices: list[Device], name: str) -> None:

@@ -17,7 +17,7 @@ from firmware_sim.exercises import degrade, random_exercise
 from firmware_sim.replay import replay
 from host.live import clock
 from host.live.export import labelled
-from host.live.intake import Intake
+from host.live.intake.intake import Intake
 from host.live.protocols import PROTOCOLS
 from host.live.site import Site
 from host.live.source import SiteSource

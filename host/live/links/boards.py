@@ -12,8 +12,8 @@ import serial
 from edge import slip
 from edge.seal import MAX_DATAGRAM
 from host.errors import InputError
-from host.live.committer import Committer
 from host.live.health import Health
+from host.live.intake.committer import Committer
 
 AT_ONCE = 2000  # datagrams, before other work gets a turn
 BUFFER = 4 << 20  # bytes; the system may grant less

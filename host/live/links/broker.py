@@ -12,10 +12,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from host.errors import need
-from host.live.committer import Committer
 from host.live.health import Health
-from host.live.intake import Busy
+from host.live.intake.committer import Committer
+from host.live.intake.intake import Busy
 from host.live.protocols import owntracks
+from host.live.protocols.messages import Report
 from host.watching import Event
 
 FIXES = "owntracks/+/+"  # deeper topics are not fixes
@@ -51,9 +52,14 @@ def broker_link(
         device = committer.intake.known_as("phone", owntracks.user_of(message.topic))
         if device is None:
             committer.intake.count("unknown_device")
+
+        def parse() -> Report:
+            report = owntracks.parse(message.payload)
+            return report._replace(is_live=False) if message.retain else report
+
         while device:
             try:
-                await committer.report(device, lambda: owntracks.parse(message.payload))
+                await committer.report(device, parse)
                 break
             except Busy:
                 if message.qos == 0:  # the broker would not stop sending more of these

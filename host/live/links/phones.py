@@ -10,8 +10,8 @@ from functools import partial
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from host.live.committer import Committer
-from host.live.intake import Busy
+from host.live.intake.committer import Committer
+from host.live.intake.intake import Busy
 from host.live.protocols import PROTOCOLS
 from host.live.protocols.messages import MAX_MESSAGE
 from host.live.store.registry import Device

@@ -5,8 +5,8 @@ import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-from host.live.committer import Committer
-from host.live.intake import Busy
+from host.live.intake.committer import Committer
+from host.live.intake.intake import Busy
 from host.live.protocols import cot
 from host.page.sockets import Listener
 

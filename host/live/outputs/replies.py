@@ -2,17 +2,21 @@
 
 import asyncio
 import json
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from host.formats.projection import to_degrees
-from host.live.intake import Intake
+from host.live.intake.intake import Intake
 from host.live.protocols import owntracks
 from host.live.source import SiteSource
 from host.live.store.record import Fix
 from host.live.store.registry import Device
+from host.notes import is_recalled
 from host.page.source import Setting
 from host.ticks import Ticks
+from host.wire import Feedback
 
 EVERY = 1.0  # seconds between looks at the labels
 MOST_FRIENDS = 50
@@ -30,7 +34,7 @@ class Replies:
         while True:
             plan, keys = record.last_entry("plan"), record.facts.keys
             parties = plan.details.get("parties", {}) if plan else {}
-            has_boards = any(one.device.kind != "phone" for one in self.intake.senders.values())
+            has_boards = any(one.device.kind == "board" for one in self.intake.senders.values())
             if parties or has_boards:
                 await asyncio.to_thread(self._read, parties)
                 self._keys = keys
@@ -53,11 +57,13 @@ class Replies:
         return json.dumps(messages).encode() if messages else b"[]"
 
     def _read(self, parties: dict[str, list[str]]) -> None:
-        setting, (_, ticks) = self.source.setting(), self.source.present()
+        setting, (time, ticks) = self.source.setting(), self.source.present()
         numbers = setting.roster.numbers
         members = [[(numbers[m], m) for m in party if m in numbers] for party in parties.values()]
         self._party_of = {number: party for party in members for number, _ in party}
         self._labelled = _fixes(ticks[np.isin(ticks.subject, list(self._party_of))], setting)
+        standing = ticks[ticks.expires >= (time or 0)]
+        self.intake.feedback = _feedback(standing, self.source.status(), setting)
 
 
 def _fixes(ticks: Ticks, setting: Setting) -> dict[int, Fix]:
@@ -66,3 +72,21 @@ def _fixes(ticks: Ticks, setting: Setting) -> dict[int, Fix]:
     time = (ticks.time - 1000 * ticks.age).round().astype(np.int64)
     columns = time, ticks.subject, *to_degrees(ticks.x, ticks.y, setting.origin), ticks.accuracy
     return {row[1]: Fix(*row) for row in zip(*(one.tolist() for one in columns), strict=True)}
+
+
+def _feedback(ticks: Ticks, status: dict[str, Any], setting: Setting) -> dict[int, Feedback]:
+    """By subject."""
+    teams = ticks.labels.get("team", ticks.subject)
+    _, team, sizes = np.unique(teams, return_inverse=True, return_counts=True)
+    size = np.where(teams < 0, 0, sizes[team]).tolist()
+    activity = ticks.labels.get("activity", np.full(len(ticks), -1)).tolist()
+    doing = dict(zip(ticks.subject.tolist(), zip(size, activity, strict=True), strict=True))
+    activities = (*setting.names.get("activity", ()), "")  # the last is for -1
+    apart = [alert["members"] for alert in status["alerts"] if alert["cause"] == "separated"]
+    separated = set(chain.from_iterable(apart))
+    feedback = {}
+    for number, name in enumerate(setting.roster.names):
+        members, code = doing.get(number, (0, -1))
+        state = name in separated, is_recalled(status, name)
+        feedback[number] = Feedback(members, activities[code], *state)
+    return feedback

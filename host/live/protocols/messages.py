@@ -23,6 +23,7 @@ class Report(NamedTuple):
     course: float | None = None  # degrees clockwise from north
     alarm: Literal["sos", "sos_withdrawn"] | None = None
     text: str = ""  # that came with the alarm
+    is_live: bool = True  # False for what a broker says for a device, which is no sign of life
 
 
 class Unreadable(ValueError):

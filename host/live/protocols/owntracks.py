@@ -32,6 +32,8 @@ def parse(body: bytes) -> Report:
     message = _Message.model_validate_json(body or b"{}")
     if message.kind == "encrypted":
         raise Unreadable("it encrypts its messages: clear the encryption key in OwnTracks")
+    if message.kind == "lwt":  # its last will, published once its connection is lost
+        return Report(is_live=False)
     # A ping carries cached coordinates, sometimes under a fresh time.
     if message.kind != "location" or message.trigger == "p":
         return Report(battery=message.batt)

@@ -2,7 +2,7 @@ import pytest
 
 from host.formats.projection import to_degrees
 from host.live import clock
-from host.live.intake import Intake
+from host.live.intake.intake import Intake
 from host.live.labelling.labeller import Labeller
 from host.live.protocols.messages import Report
 from host.live.site import Site

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from edge.seal import REPORT, Seal
-from host.live import sender
 from host.live.export import positions
-from host.live.intake import Busy
+from host.live.intake import sender
+from host.live.intake.intake import Busy
+from host.live.protocols import owntracks
 from host.live.protocols.messages import Report
 from host.wire import GPS_ERA
 from tests.support import reports
@@ -150,3 +151,19 @@ def test_the_first_fix_places_a_site_and_picks_the_gps_model(make_bench):
     assert (bench.site.origin, bench.site.model_name) == ((0, 179.9999), "field")
     assert np.diff(positions(bench.site).x) == pytest.approx(22.3, abs=0.1)
     assert bench.present()["a"]["vx"] == pytest.approx(2.23, abs=0.05)
+
+
+def test_an_encrypted_message_is_explained_once_and_a_last_will_is_no_sign_of_life(bench):
+    for body in (b'{"_type":"encrypted","data":"AA=="}', b'{"_type":"encrypted"}'):
+        bench.intake.report(bench.phone("a"), lambda body=body: owntracks.parse(body), bench.now)
+    bench.report("b", owntracks.parse(b'{"_type":"lwt","tst":1}'))
+    bench.at(1)
+    assert len(bench.said) == 1 and "a's phone" in bench.said[0] and "encryption" in bench.said[0]
+    assert bench.site.contacts.unheard() == ["b"] and bench.site.record.first_time() is None
+
+
+def test_a_phones_measures_reach_the_record(bench):
+    bench.report("a", Report(12.5, 45.25, bench.ms(0), speed=1.5, accuracy=8, course=0))
+    bench.at(1)
+    stored = bench.site.record.between(0, bench.now)
+    assert (*stored.speed, *stored.accuracy, *stored.course) == (1.5, 8, 90)

@@ -89,3 +89,48 @@ def test_a_stream_of_events_is_split_however_it_is_cut(size):
     chunks = [stream[at : at + size] for at in range(0, len(stream), size)]
     found = [cot.parse(document) for chunk in chunks for document in splitter.feed(chunk)]
     assert found == [cot.parse(EVENT)] * 3
+
+
+def test_course_and_accuracy_come_from_every_protocol():
+    assert own(cog=90, acc=8)[5:7] == (8, 90)
+    assert osmand.parse(b"lat=1&lon=2&bearing=90&hdop=2", b"")[5:7] == (10, 90)
+    assert osmand.parse(b"lat=1&lon=2&hdop=8&speed_unit=mps", b"").accuracy == 8
+    assert cot.parse(EVENT).report.course == 90
+
+
+def test_an_sos_counts_whatever_comes_with_it():
+    forms = [b"lat=1&lon=2&alarm=sos", b"lat=x&alarm=SOS", b"valid=0&alarm=sos"]
+    reports = [osmand.parse(form, b"") for form in forms]
+    reports += [traccar(alarm="sos"), traccar(extras={"alarm": "sos"}, timestamp="soon")]
+    assert [report.alarm for report in reports] == ["sos"] * 5
+    assert traccar(extras={"alarm": "lowBattery"}).alarm is traccar(extras="alarm").alarm is None
+
+
+def test_a_tak_emergency_is_its_senders():
+    emergency = EVENT.replace(b"a-f-G-U-C", b"b-a-o-tbl").replace(b"unit1", b"555-9-1-1")
+    detail = b'<detail><link uid="unit1"/><emergency type="911 Alert">Kite</emergency>'
+    event = cot.parse(emergency.replace(b"<detail>", detail))
+    assert (event.sender, event.report.alarm, event.report.text) == ("unit1", "sos", "911 Alert")
+    cancelled = cot.parse(emergency.replace(b"-tbl", b"-can"))
+    assert (cancelled.sender, cancelled.report.alarm) == ("555", "sos_withdrawn")
+
+
+def test_protobuf_gives_what_xml_does_however_a_stream_is_cut():
+    import takproto
+
+    times = b'time="2026-03-01T12:00:00Z"'
+    document = EVENT.replace(b'time="2026-03-01T12:00:00.0000001Z"', times)
+    mesh, stream = (
+        bytes(takproto.xml2proto(document, form))
+        for form in (takproto.TAKProtoVer.MESH, takproto.TAKProtoVer.STREAM)
+    )
+    splitter, sent = cot.Splitter(), stream + document + b"\n" + stream
+    found = [one for byte in sent for one in splitter.feed(bytes([byte]))]
+    assert found == cot.Splitter().feed(sent) == [stream, document, stream]
+    assert {cot.parse(one) for one in [mesh, *found]} == {cot.parse(EVENT)}
+    with pytest.raises(ValueError, match="not a TAK message"):
+        cot.parse(mesh[:-3])
+
+
+def test_what_is_sent_to_tak_is_well_formed_whatever_the_name():
+    assert cot.parse(cot.event("u", "a-f-G", 0, 1, remarks="<\uffff\x1b")).uid == "u"

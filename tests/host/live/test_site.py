@@ -34,6 +34,9 @@ def test_every_example_in_site_toml_is_valid(site):
     ("options", "cause"),
     [
         ({"model": "absent.json"}, "no such model"),
+        ({"zone": "Mars/Olympus"}, "time zone"),
+        ({"lag": 2, "window": 5}, "more lag"),
+        ({"tiles": "absent.mbtiles"}, "absent.mbtiles"),
         ({"origin": (95, 0)}, "origin"),
         ({"public_url": "example.org"}, "public_url"),
         ({"tls_key": "key.pem"}, "both"),
@@ -77,7 +80,7 @@ def test_enrolling_again_keeps_the_secret_until_it_is_revoked(site):
     assert enrolment.enrol(site, "Zo\u00eb")["secret"] != first["secret"]
 
 
-@pytest.mark.parametrize("name", ["", "a\x1b[2J", "x" * 101, "\udcff"])
+@pytest.mark.parametrize("name", ["", "a\x1b[2J", "x" * 101, "\udcff", "a\uffff"])
 def test_unfit_names(site, name):
     with pytest.raises(InputError, match="cannot be a name"):
         site.registry.enrol(name)
@@ -100,6 +103,7 @@ def test_a_name_stays_text_on_the_sheet(site):
     [
         'subject,squad,object\n007,red,\n"Li, Na",,yes\n',
         "\ufeffCall-out\r\n\r\nObject;Name;Phone;SQUAD\r\n;007;1;red\r\n;;;\r\nx;Li, Na;2\r\n",
+        "```\n| Full name | Squad | Object |\n|---|---|---|\n| 007 | red | |\n| Li, Na | | yes |\n```",
     ],
 )
 def test_rosters_as_people_save_them(tmp_path, text):
@@ -110,11 +114,17 @@ def test_rosters_as_people_save_them(tmp_path, text):
     ]
 
 
+def test_a_pasted_list_is_only_its_names(tmp_path):
+    (tmp_path / "roster").write_text("```text\nNames:\n- Ann\n2. Bo\n```\n")
+    assert read_roster(tmp_path / "roster") == [Listed("Ann"), Listed("Bo")]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "nobody"),
         ("a,red", "line 1"),
+        ("a\nb\x1b[2J", "line 2.*control code"),
         ("name,squad\na,red\nb,Red", "meant to be"),
         ("name,squad\na,red\na,blue", "line 3.*twice"),
     ],

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from host.live import clock
-from host.live.intake import Busy, Intake
+from host.live.intake.intake import Busy, Intake
 from host.live.protocols.messages import Report
 from host.live.store.registry import Device
 
@@ -64,13 +64,16 @@ class Committer:
 
     async def keep_time(self) -> None:
         for pulse in count():
-            try:
-                self._note_time(steer=pulse % STEER_EVERY == 0)
-            except sqlite3.Error as error:
-                self._fail(error)
-            else:
-                self.flush(move_clock=clock.steady() >= self._grace_ends)
+            self.pulse(steer=pulse % STEER_EVERY == 0)
             await asyncio.sleep(PULSE)
+
+    def pulse(self, steer: bool = True) -> None:
+        try:
+            self._note_time(steer)
+        except sqlite3.Error as error:
+            self._fail(error)
+        else:
+            self.flush(move_clock=clock.steady() >= self._grace_ends)
 
     def _note_time(self, steer: bool) -> None:
         record, senders = self.intake.record, self.intake.senders.values()

@@ -1,25 +1,22 @@
 """Judges what devices send, and commits it in groups. It has no socket, and is told the time."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
-
-import numpy as np
 
 from edge.seal import header
 from host import wire
 from host.formats.receivers import from_compass
 from host.live import clock, origin
+from host.live.intake.batch import Batch
+from host.live.intake.sender import Sender
 from host.live.protocols.messages import Report, Unreadable
-from host.live.sender import Sender
 from host.live.site import Site
 from host.live.store.contacts import Contact
 from host.live.store.record import FOREVER, Fix
 from host.live.store.registry import Device, Kind
 from host.watching import Entry
 
-EARLIEST = 946_684_800_000  # a fix from before the year 2000 is set aside
 DAY = 86_400_000
 COUNTERS = (
     "stored",
@@ -37,26 +34,11 @@ COUNTERS = (
     "not_stored",
 )
 
-Scale = tuple[float, int | None]  # a board's unit and origin
+_NO_FEEDBACK = wire.Feedback()
 
 
 class Busy(Exception):
     """Nothing was taken, and the sender should try again later."""
-
-
-@dataclass
-class _Batch:
-    """What the next commit stores."""
-
-    fixes: list[Fix] = field(default_factory=list)
-    frames: defaultdict[Scale, list[list[int]]] = field(default_factory=lambda: defaultdict(list))
-    subjects: defaultdict[Scale, list[int]] = field(default_factory=lambda: defaultdict(list))
-    boots: dict[tuple[int, int], wire.Boot] = field(default_factory=dict)
-    entries: list[Entry] = field(default_factory=list)
-
-    @property
-    def positions(self) -> int:
-        return len(self.fixes) + sum(map(len, self.subjects.values()))
 
 
 class Intake:
@@ -67,9 +49,10 @@ class Intake:
         self.counters = Counter(dict.fromkeys(COUNTERS, 0))
         self.senders: dict[int, Sender] = {}
         self.newest: dict[int, Fix] = {}  # by subject, for replies
+        self.feedback: dict[int, wire.Feedback] = {}  # likewise
         self._phones: dict[str, Device] = {}  # by secret
         self.keys = self.record.facts.keys
-        self._batch, self._batch_keys = _Batch(), self.keys
+        self._batch, self._batch_keys = Batch(), self.keys
         self._origin = origin.Keeper(site, say)
         self._contacts: dict[int, Contact] = {}
         self._contacts_stored = 0
@@ -156,22 +139,26 @@ class Intake:
     def _take_news(self, sender: Sender, got: wire.Received, contact: Contact) -> Contact:
         for time, kind, details in got.entries:
             if kind == "sos":  # it is told at once, and of whoever holds the board now
+                if cleared := self.record.last_entry("clear"):  # which must not end this one
+                    time = max(time, cleared.time + 1)
                 time = min(time, clock.present(self.record, self.site.lateness, contact.heard))
                 self._batch.entries.append(Entry(time, kind, sender.holders[0].subject, details))
             else:
-                self._enter(sender, Entry(time, kind, None, details))
+                self._batch.enter(sender, Entry(time, kind, None, details))
         if not got.health:
             return contact
         percent = got.health.get("battery")
         if percent is not None and sender.battery_changed(percent):
-            self._enter(sender, Entry(contact.heard, "battery", None, {"percent": percent}))
+            self._batch.enter(sender, Entry(contact.heard, "battery", None, {"percent": percent}))
         return contact._replace(battery=percent, health=json.dumps(got.health))
 
     def _feedback(self, sender: Sender) -> wire.Feedback:
-        every = self.site.settings.every
-        if every is not None and wire.takes_turns(sender.device.deployment):
+        feedback = self.feedback.get(sender.holders[0].subject, _NO_FEEDBACK)
+        if (every := self.site.settings.every) is None:
+            return feedback
+        if wire.takes_turns(sender.device.deployment):
             every = max(every, self._least_every)
-        return wire.Feedback(every=every)
+        return feedback._replace(every=every)
 
     def _boot(self, sender: Sender, boot_number: int) -> wire.Boot | None:
         if sender.boot and sender.boot[0] == boot_number:
@@ -199,16 +186,20 @@ class Intake:
             return self._hear(sender, contact)
 
         contact, time = self._take_fix(sender, report, contact)
+        if not report.is_live:
+            if time is None:
+                return None
+            contact = contact._replace(heard=max(sender.contact.heard, min(time, now)))
         if report.alarm:
             self._raise_alarm(sender, report, now)
         if time is None and sender.heartbeat_due(now):
-            self._enter(sender, Entry(now, "heartbeat", None, {}))
+            self._batch.enter(sender, Entry(now, "heartbeat", None, {}))
         is_news = time is None or time >= (contact.fixed or time)
         if report.battery is not None and report.battery <= 100 and is_news:
             contact = contact._replace(battery=report.battery)
             if sender.battery_changed(percent := round(report.battery)):
                 told = now if time is None else min(time, now)
-                self._enter(sender, Entry(told, "battery", None, {"percent": percent}))
+                self._batch.enter(sender, Entry(told, "battery", None, {"percent": percent}))
         self._hear(sender, contact)
 
     def _take_fix(
@@ -227,10 +218,10 @@ class Intake:
             rolled_over = abs(report.time + wire.GPS_ERA - now) < DAY
             stamp, error = report.time + wire.GPS_ERA * rolled_over, contact.clock_error
             sender.clock.observe(stamp, now)
-            if abs(_clock_error(sender) - error) > clock.TOLERANCE:
+            if abs(sender.clock_error() - error) > clock.TOLERANCE:
                 self._misdated.add(sender)
         time = stamp - error
-        set_aside = not EARLIEST < time <= now + clock.AHEAD
+        set_aside = not clock.EARLIEST < time <= now + clock.AHEAD
         if (subject := sender.subject_at(now if set_aside else time)) is None:
             self.count("erased")
             return contact, None
@@ -242,8 +233,10 @@ class Intake:
         self._batch.fixes.append(fix)
         if set_aside:
             self.count("bad_time")
+            self._batch.confirmed += sender.confirm_future(time)
             return contact._replace(clock="wrong"), None
-        flag = "rollover" if rolled_over else _clock_flag(sender)
+        sender.future = []
+        flag = "rollover" if rolled_over else sender.clock_flag()
         newest = contact.fixed or -FOREVER
         if time <= newest <= now + clock.SKEW:
             return contact._replace(clock=flag), None if time == newest else time
@@ -256,15 +249,11 @@ class Intake:
         details = {"text": report.text} if report.text else {}
         self._batch.entries.append(Entry(time, report.alarm, sender.holders[0].subject, details))
 
-    def _enter(self, sender: Sender, entry: Entry) -> None:
-        if (subject := sender.subject_at(entry.time)) is not None:
-            self._batch.entries.append(entry._replace(subject=subject))
-
     # Both
 
     def commit(self, now: int, move_clock: bool = True) -> None:
         """Make all input so far durable, or else raise and forget it."""
-        batch, self._batch = self._batch, _Batch()
+        batch, self._batch = self._batch, Batch()
         # News of contacts can wait, and waits longer when there is much of it.
         store_contacts = abs(now - self._contacts_stored) >= len(self._contacts)
         try:
@@ -289,17 +278,11 @@ class Intake:
         if store_contacts:
             self._contacts, self._contacts_stored = {}, now
 
-    def _store(self, batch: _Batch) -> int:
-        record = self.record
+    def _store(self, batch: Batch) -> int:
         self._origin.notice(batch.fixes)
-        stored = record.add_fixes(batch.fixes)
-        for (unit, place), subjects in batch.subjects.items():
-            frames = np.array(batch.frames[unit, place])
-            stored += record.add(wire.positions(np.array(subjects), frames, unit), place)
-        record.add_entries(batch.entries)
-        self.site.contacts.store_boots(batch.boots)
-        if (keys := record.facts.keys) != self._batch_keys:  # an erasure may have overtaken it
-            self.site.registry.drop_erased(_earliest(batch))
+        stored = batch.store(self.site)
+        if (keys := self.record.facts.keys) != self._batch_keys:  # an erasure may have overtaken it
+            self.site.registry.drop_erased(batch.earliest)
             self._batch_keys = keys
         return stored
 
@@ -308,7 +291,7 @@ class Intake:
         if not self._misdated or not any(one.clock.agrees(0) for one in self.senders.values()):
             return
         for sender in self._misdated:
-            old, new, stamps = sender.contact.clock_error, _clock_error(sender), sender.clock
+            old, new, stamps = sender.contact.clock_error, sender.clock_error(), sender.clock
             if abs(new - old) > clock.TOLERANCE and stamps.last_stamp is not None:
                 first, last = stamps.first_stamp - old, stamps.last_stamp - old
                 self.record.redate(sender.holders[0].subject, first, last, new)
@@ -334,26 +317,3 @@ class Intake:
 
     def _whose(self, sender: Sender) -> str:
         return f"{self.site.registry.holder(sender.device.number).name}'s {sender.device.kind}"
-
-
-def _clock_error(sender: Sender) -> int:
-    """What to take off a phone's stamps. Those that lag may only be late, unless from long ago."""
-    stamps = sender.clock
-    if not stamps.is_steady or stamps.steady_lead is None:
-        return sender.contact.clock_error
-    if stamps.steady_lead > clock.TOLERANCE or stamps.first_stamp < EARLIEST:
-        return -(-stamps.steady_lead // 1000) * 1000  # rounded up, since delay lessens a lead
-    return 0
-
-
-def _clock_flag(sender: Sender) -> str | None:
-    if error := sender.contact.clock_error:
-        return "ahead" if error > 0 else "wrong"
-    if not sender.clock.is_steady:
-        return "behind" if sender.contact.clock == "behind" else None
-    return "behind" if (sender.clock.steady_lead or 0) < -clock.SKEW else None
-
-
-def _earliest(batch: _Batch) -> int:
-    times = [frame[0] for frames in batch.frames.values() for frame in frames]
-    return min([*times, *(fix.time for fix in batch.fixes)], default=FOREVER)

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from edge.seal import Seal
-from host.live.clock import DeviceClock
+from host.live import clock
 from host.live.store.contacts import Contact
 from host.live.store.registry import Device, Holder
 from host.wire import Boot
@@ -19,7 +19,8 @@ class Sender:
         self.device = device
         self.holders = holders
         self.contact = contact or Contact(0)
-        self.clock = DeviceClock()
+        self.clock = clock.DeviceClock()
+        self.future: list[int] = []  # the times of its last few fixes, if far ahead
         self.boot: tuple[int, Boot] | None = None  # the latest, with its number
         self.allowance = float(BURST)
         self._refilled = 0
@@ -60,3 +61,27 @@ class Sender:
     def forget_unstored(self) -> None:
         """After a failed commit, so that what the device sends again is taken as new."""
         self.boot, self._battery, self._heartbeat = None, None, 0
+
+    def confirm_future(self, time: int) -> list[int]:
+        """Of a fix that is set aside. Several in a row are no glitch: give those to use."""
+        if time <= clock.EARLIEST:
+            return []
+        goes_on = self.future and 0 <= time - self.future[-1] < clock.AHEAD
+        self.future = sorted({*self.future[-2:], time}) if goes_on else [time]
+        return self.future if len(self.future) == 3 else []
+
+    def clock_error(self) -> int:
+        """What to take off its stamps. Those that lag may only be late, unless from long ago."""
+        lead = self.clock.steady_lead
+        if not self.clock.is_steady or lead is None:
+            return self.contact.clock_error
+        if lead > clock.TOLERANCE or self.clock.first_stamp < clock.EARLIEST:
+            return -(-lead // 1000) * 1000  # rounded up, since delay lessens a lead
+        return 0
+
+    def clock_flag(self) -> str | None:
+        if error := self.contact.clock_error:
+            return "ahead" if error > 0 else "wrong"
+        if not self.clock.is_steady:
+            return "behind" if self.contact.clock == "behind" else None
+        return "behind" if (self.clock.steady_lead or 0) < -clock.SKEW else None

@@ -1,0 +1,1 @@
+"""From what devices send to what the record holds. Nothing is acknowledged before it is stored."""

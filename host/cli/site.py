@@ -2,6 +2,7 @@
 
 import gc
 import json
+import logging
 import math
 import os
 import signal
@@ -162,6 +163,7 @@ def _serve(folder: Path, open_page: bool = False) -> None:
     with suppress(KeyboardInterrupt), serving(folder, terminal.say):
         gc.freeze()  # else each burst of datagrams sets off a walk through every library
         gc.set_threshold(50_000)
+        logging.getLogger().handlers = [terminal]
         typer.echo(ready)
         terminal.say("\n".join(filter(None, lines)))
         if open_page and (

@@ -133,11 +133,12 @@ def hold(record: Record, time: int, wall: int) -> None:
 
 
 def close_ticks(record: Record, time: int, lateness: int) -> None:
-    """Bring the fact `closed` up to date. It starts with the first position, SOS or start."""
+    """Bring the fact `closed` up to date. It starts once the record holds more than a plan."""
     facts = record.facts
     closed, target = facts.closed, _held(record, time - lateness)
     if closed is None:
-        if record.span() or record.last_entry("start") or record.last_entry("sos"):
+        begun = "SELECT 1 FROM entries WHERE kind NOT IN ('plan', 'bad_plan')"
+        if record.span() or record.one(begun):
             facts.closed = target
     elif closed > time + STEP_BACK:
         facts.closed = target

@@ -82,7 +82,7 @@ async def _host(folder: Path, say: Callable[[str], None]) -> AsyncIterator[Host]
             tcp = stack.enter_context(sockets.listener(settings.listen, port, share))
             return tcp, stack.enter_context(sockets.bound(settings.listen, port, socket.SOCK_DGRAM))
 
-        tcp, udp = listen(settings.port, share=0.5)
+        tcp, udp = listen(settings.port, share=0.6)
         withdrawals.reapply(site)
         labeller = stack.enter_context(LabellerProcess(folder, say))
         site.check()
@@ -99,7 +99,7 @@ async def _host(folder: Path, say: Callable[[str], None]) -> AsyncIterator[Host]
         if settings.serial:
             stack.enter_context(serial_link(committer, health, settings.serial, settings.baud))
         if settings.cot_port:
-            await stack.enter_async_context(tak_link(committer, *listen(settings.cot_port, 0.2)))
+            await stack.enter_async_context(tak_link(committer, *listen(settings.cot_port, 0.25)))
         if settings.mqtt:
             publish = stack.enter_context(broker_link(committer, health, settings.mqtt))
         operators = routes(committer, source, host.faults)

@@ -9,13 +9,15 @@ from typing import Any
 from host.errors import InputError
 
 MOST_CONNECTIONS = 10_000
+_OTHER_FILES = 128  # that the process needs besides
 _CLOSING = 32  # connections over the limit, while those that make room for them close
 
 
-def listener(address: str, port: int, share: float = 0.5) -> "Listener":
+def listener(address: str, port: int, share: float = 0.6) -> "Listener":
     """For TCP. Its connections may take a share of the files that the process can open."""
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    limit = MOST_CONNECTIONS if files < 0 else min(round(files * share), MOST_CONNECTIONS)
+    spare = max(files - _OTHER_FILES, 32)
+    limit = MOST_CONNECTIONS if files < 0 else min(round(spare * share), MOST_CONNECTIONS)
     return Listener(bound(address, port, socket.SOCK_STREAM), limit)
 
 

@@ -217,6 +217,12 @@ class Intake:
         if report.time is not None:
             rolled_over = abs(report.time + wire.GPS_ERA - now) < DAY
             stamp, error = report.time + wire.GPS_ERA * rolled_over, contact.clock_error
+            if error and self._is_mended(sender, report, now):
+                contact, error, sender.clock = (
+                    contact._replace(clock_error=0),
+                    0,
+                    clock.DeviceClock(),
+                )
             sender.clock.observe(stamp, now)
             if abs(sender.clock_error() - error) > clock.TOLERANCE:
                 self._misdated.add(sender)
@@ -242,6 +248,14 @@ class Intake:
             return contact._replace(clock=flag), None if time == newest else time
         self.newest[subject] = fix
         return contact._replace(fixed=time, clock=flag, speed=speed, accuracy=accuracy), time
+
+    def _is_mended(self, sender: Sender, report: Report, now: int) -> bool:
+        """A clock that was ahead has been put right if a new fix is on time but out of order."""
+        stamp, contact = report.time or 0, sender.contact
+        goes_back = stamp - contact.clock_error <= (contact.fixed or 0)
+        newest = self.newest.get(sender.holders[0].subject)
+        is_repeat = newest is not None and (newest.lat, newest.lon) == (report.lat, report.lon)
+        return goes_back and abs(stamp - now) <= clock.TOLERANCE and not is_repeat
 
     def _raise_alarm(self, sender: Sender, report: Report, now: int) -> None:
         assert report.alarm
@@ -294,7 +308,7 @@ class Intake:
             old, new, stamps = sender.contact.clock_error, sender.clock_error(), sender.clock
             if abs(new - old) > clock.TOLERANCE and stamps.last_stamp is not None:
                 first, last = stamps.first_stamp - old, stamps.last_stamp - old
-                self.record.redate(sender.holders[0].subject, first, last, new)
+                self.record.redate(sender.holders[0].subject, first, last, old, new)
                 sender.contact = sender.contact._replace(clock_error=new, fixed=last + old - new)
                 self._contacts[sender.device.number] = sender.contact
                 self.site.contacts.store({sender.device.number: sender.contact})

@@ -85,7 +85,7 @@ async def tak_link(committer: Committer, tcp: Listener, udp: socket.socket) -> A
         def datagram_received(self, data: bytes, _: object) -> None:
             clients.take(data)
 
-    server = await loop.create_server(lambda: _Connection(clients), sock=tcp)
+    server = await loop.create_server(lambda: _Connection(clients), sock=tcp, backlog=1024)
     endpoint, _ = await loop.create_datagram_endpoint(Datagrams, sock=udp)
     try:
         yield

@@ -1,5 +1,6 @@
 """What a host shows in a terminal: messages that can never hold it up, and its devices."""
 
+import logging
 import os
 import queue
 import threading
@@ -21,16 +22,20 @@ MAX_WAITING = 200  # lines; past them, new ones are dropped
 LINES_A_SECOND = 50
 
 
-class Terminal:
+class Terminal(logging.Handler):
     """A paused terminal or an unread pipe blocks its writer, so a thread does the writing."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._lines: queue.Queue[str] = queue.Queue(MAX_WAITING)
         threading.Thread(target=self._write, daemon=True).start()
 
     def say(self, line: str) -> None:
         with suppress(queue.Full):
             self._lines.put_nowait(line)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.say(self.format(record))
 
     def _write(self) -> None:
         while True:

@@ -128,16 +128,14 @@ class Record(Database):
         times = self.sql.execute(query, (mark, after, until))
         self._arrive(mark, min((time for (time,) in times), default=FOREVER))
 
-    def redate(self, subject: int, first: int, last: int, clock_error: int) -> None:
-        """Date a subject's fixes from `first` to `last` anew, by a clock error now known."""
-        which = "subject = ? AND time BETWEEN ? AND ? AND lat IS NOT NULL"
+    def redate(self, subject: int, first: int, last: int, was: int, clock_error: int) -> None:
+        """Date a subject's fixes from `first` to `last` anew, by another clock error."""
+        which = "subject = ? AND time BETWEEN ? AND ? AND clock_error = ? AND lat IS NOT NULL"
         query = f"DELETE FROM positions WHERE {which} RETURNING {', '.join(Fix._fields)}"
-        old = [Fix(*row) for row in self.sql.execute(query, (subject, first, last))]
+        old = [Fix(*row) for row in self.sql.execute(query, (subject, first, last, was))]
         new = [
             fix._replace(
-                time=fix.time + fix.clock_error - clock_error,
-                clock_error=clock_error,
-                set_aside=False,
+                time=fix.time + was - clock_error, clock_error=clock_error, set_aside=False
             )
             for fix in old
         ]

@@ -75,7 +75,7 @@ def test_a_backlog_from_the_future_is_kept(host, bench, ahead):
 
 
 @pytest.mark.parametrize("error", [60, HOUR, 400 * DAY, -50 * 365 * DAY])
-@pytest.mark.parametrize("every", [1, 30])
+@pytest.mark.parametrize("every", [1, 30, 60])
 def test_one_wrong_phone_is_put_back_with_its_team(host, bench, error, every):
     host.start()
     host.run(6 * every, every, wrong=error, right=0)

@@ -142,9 +142,7 @@ def require_whole(folder):
 
 def test_a_migrated_record_is_whole_and_has_the_tables_of_a_new_one(format_1, record):
     def columns(database):
-        query = (
-            "SELECT m.name, c.name FROM sqlite_schema AS m LEFT JOIN pragma_table_info(m.name) c"
-        )
+        query = "SELECT m.name, c.name FROM sqlite_schema m LEFT JOIN pragma_table_info(m.name) c"
         return set(database.sql.execute(query))
 
     require_whole(format_1)

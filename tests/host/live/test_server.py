@@ -5,12 +5,15 @@ import os
 import queue
 import resource
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
+import threading
 import time
 import tty
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -20,12 +23,13 @@ import paho.mqtt.client as mqtt
 import pytest
 
 from edge import slip
-from edge.reporter import Reporter, Settings
+from edge.reporter import RECALLED, Reporter, Settings
 from edge.seal import Seal
 from host.errors import InputError
-from host.live import clock, enrolment
+from host.live import actions, clock, enrolment
 from host.live.addresses import free_port
 from host.live.export import positions
+from host.live.protocols import cot
 from host.live.server import serving
 from host.live.site import Site
 from tests.support.faults import messages
@@ -50,11 +54,36 @@ def program(name, *arguments, port, **options):
             process.kill()
 
 
+@contextmanager
+def webhook_receiver():
+    """It fails as many requests as `failures` says, and keeps the others."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            server.failures, fails = max(server.failures - 1, 0), server.failures
+            if not fails:
+                server.taken.append((self.path, body))
+            self.send_response(503 if fails else 204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.failures, server.taken = 0, []
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
 @pytest.fixture(scope="module")
 def live(tmp_path_factory):
     line, far_end = os.openpty()
     tty.setraw(far_end)
-    with socket.socket(type=socket.SOCK_DGRAM) as tak:
+    with socket.socket(type=socket.SOCK_DGRAM) as tak, webhook_receiver() as hook:
         tak.bind(("127.0.0.1", 0))
         tak.settimeout(30)
         site = Site.create(
@@ -63,6 +92,7 @@ def live(tmp_path_factory):
             lateness=0.2,
             serial=os.ttyname(far_end),
             cot_port=free_port(),
+            webhook=f"http://127.0.0.1:{hook.server_port}/hook?key=1",
             cot_out=f"udp://127.0.0.1:{tak.getsockname()[1]}",
         )
         said, bearer = [], {"authorization": f"Bearer {site.viewer_token}"}
@@ -140,7 +170,7 @@ def test_two_phones_become_a_team_in_the_api_the_stream_and_tak(live):
     with live.viewer.stream("GET", "/api/stream", timeout=30) as stream:
         lines = (line[6:] for line in stream.iter_lines() if line.startswith("data: "))
         event = next(one for one in map(json.loads, lines) if "Ann" in one["members"])
-    assert event["text"].startswith("<Bo> and Ann are a team")
+    assert (event["kind"], sorted(event["members"])) == ("team", ["<Bo>", "Ann"])
     state = live.viewer.get("/api/state").json()
     assert ["Ann", "<Bo>"] in [team["members"] for team in state["teams"]]
     history = live.viewer.get("/api/history", params={"start": now - 90, "step": 30}).json()
@@ -185,6 +215,81 @@ def test_a_board_on_a_noisy_serial_line(live):
     eventually(exchange)
     assert count(live.site, "radio") == 40
 
+    def hears_its_recall():
+        reporter.feed(0, 0, tick=next(later))
+        exchange()
+        return reporter.reply[5] & RECALLED
+
+    later = iter(range(5000, 10**6, 100))
+    actions.enter(live.site, "recall", "radio", {"on": True}, {})
+    eventually(hears_its_recall)
+
+
+def tak_hears(live, kind):
+    live.tak.settimeout(30)
+    events = (cot.parse(live.tak.recv(9999)) for _ in range(5000))
+    return next(event for event in events if event.type == kind)
+
+
+def test_an_sos_is_stored_before_its_answer_and_reaches_every_output(live):
+    url, live.hook.failures = enrolment.enrol(live.site, "hurt")["osmand_url"], 1
+    assert live.phone.post(url, data={"lat": 12.5, "lon": 45.25, "alarm": "sos"}).status_code == 200
+    assert live.site.record.last_entry("sos").subject == live.site.registry.subject("hurt").number
+    path, alert = eventually(
+        lambda: next((one for one in live.hook.taken if one[1].get("key") == "sos:hurt"), None)
+    )
+    assert (path, alert["kind"], live.hook.failures) == ("/hook?key=1", "deviation", 0)
+    assert any(line.endswith(alert["text"]) for line in live.said)
+    assert any("webhook has stopped" in line for line in live.said)
+    assert tak_hears(live, "b-a-o-tbl").report[:2] == (12.5, 45.25)
+
+
+def test_tak_gets_an_answer_to_its_ping_and_can_raise_and_cancel_an_emergency(live):
+    enrolment.enrol(live.site, "kite", tak_uid="kite-1")
+    emergency = cot.event(
+        "555-9-1-1", "b-a-o-tbl", time.time(), 9, 12.5, 45.2, link={"uid": "kite-1"}
+    )
+    with socket.create_connection(("127.0.0.1", live.site.settings.cot_port), 30) as tcp:
+        cancel = cot.event("555-9-1-1", "b-a-o-can", time.time(), 9)
+        tcp.sendall(emergency + cancel + cot.event("kite-1-ping", cot.PING, time.time(), 9))
+        assert cot.parse(tcp.recv(9999))[:2] == ("takPong", "t-x-c-t-r")
+    entries = [live.site.record.last_entry(kind) for kind in ("sos", "sos_withdrawn")]
+    assert {entry.subject for entry in entries} == {live.site.registry.subject("kite").number}
+
+
+def test_opening_a_code_in_a_browser_is_not_being_heard(live):
+    card = enrolment.enrol(live.site, "camera")
+    for key in ("owntracks_url", "osmand_url", "traccar_qr"):
+        assert "tracking app" in live.phone.get(card[key]).text
+    assert card["device"] not in live.host.committer.intake.senders
+
+
+def test_an_edit_of_the_plan_is_taken_and_owntracks_is_told_only_its_party(live):
+    urls = [enrolment.enrol(live.site, name)["owntracks_url"] for name in ("me", "mate", "rival")]
+    live.site.plan_path.write_text("[[party]\n")
+    eventually(lambda: "bad_plan" in live.viewer.get("/api/events?limit=9999").text)
+    live.site.plan_path.write_text('[[party]]\nname = "us"\nmembers = ["me", "mate"]\n')
+    for url in urls:
+        live.phone.post(url, json=fix(time.time(), 12.6))
+    card, place = eventually(lambda: live.phone.post(urls[0], json=fix(time.time())).json())
+    assert (card["name"], place["lat"], place["tid"]) == ("mate", 12.6, card["tid"])
+    assert live.phone.post(urls[2], json=fix(time.time())).json() == []
+
+
+def test_health_is_false_while_a_chore_is_down(live, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(live.host.source, "news", lambda *_: open("/"))  # noqa: PTH123, SIM115
+        eventually(lambda: "Telling events" in live.viewer.get("/api/health").text)
+        assert live.phone.get("/health").status_code == 503
+    eventually(lambda: live.phone.get("/health").status_code == 200)
+
+
+def test_a_head_without_end_is_cut_off(live):
+    address = "127.0.0.1", live.site.settings.port
+    with socket.create_connection(address, 10) as link, pytest.raises(ConnectionError):
+        for _ in range(1000):
+            link.sendall(b"GET /" + b"a" * 60_000 if _ == 0 else b"a" * 60_000)
+
 
 def test_a_silent_connection_is_closed(live, monkeypatch):
     monkeypatch.setattr("host.page.server.PATIENCE", 0.1)
@@ -202,9 +307,14 @@ def test_positions_are_stored_while_a_dead_labeller_is_replaced(live):
     assert live.phone.get("/health").status_code == 200
 
 
-def test_a_second_host_is_refused(live):
+def test_a_second_host_is_refused_on_any_port_and_a_stranger_on_the_port_is_no_host(live, tmp_path):
+    settings = live.site.folder / "site.toml"
+    text, port = settings.read_text(), live.site.settings.port
+    settings.write_text(text.replace(f"\nport = {port}", f"\nport = {free_port()}"))
     with pytest.raises(InputError, match="served already"), serving(live.site.folder):
         pass
+    settings.write_text(text)
+    assert live.site.is_served() and not Site.create(tmp_path / "other", port=port).is_served()
 
 
 def test_the_documented_reverse_proxy(live, tmp_path):
@@ -268,19 +378,27 @@ def bearer(site):
     return {"authorization": f"Bearer {site.viewer_token}"}
 
 
-def test_a_full_disk_refuses_says_so_and_recovers(tmp_path):
-    site = Site.create(tmp_path / "site", port=0)
+def test_a_host_serves_through_idle_strangers_and_a_full_disk_and_ends_quietly(tmp_path):
+    site = Site.create(tmp_path / "site", port=0, cot_port=free_port())
     url, now = enrolment.enrol(site, "a")["owntracks_url"], time.time()
     unlimited = resource.RLIM_INFINITY
-    with served(site, stderr=subprocess.PIPE) as host, httpx.Client(trust_env=False) as phone:
+    few_files = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))"
+    with (
+        served(site, prelude=few_files, stderr=subprocess.PIPE) as host,
+        httpx.Client(trust_env=False, timeout=10) as phone,
+        ExitStack() as strangers,
+    ):
+        for port in [site.settings.port, site.settings.cot_port] * 300:
+            strangers.enter_context(socket.create_connection(("127.0.0.1", port), 20))
         assert phone.post(url, json=fix(now)).status_code == 200
         resource.prlimit(host.pid, resource.RLIMIT_FSIZE, (1, unlimited))
         assert phone.post(url, json=fix(now - 1)).status_code == 503
         assert phone.get(site.url + "/health").status_code == 503
-        assert any("Cannot write" in line for line in host.stderr)
         resource.prlimit(host.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
         assert phone.post(url, json=fix(now - 1)).status_code == 200
-        assert phone.get(site.url + "/health").status_code == 200
-        host.terminate()
+        eventually(lambda: phone.get(site.url + "/health").status_code == 200)
+        host.send_signal(signal.SIGINT)
         assert host.wait(20) == 0
+        said = host.stderr.read()
+    assert "Cannot write" in said and "Traceback" not in said and "open files" not in said
     assert count(site, "a") == 2

@@ -103,7 +103,7 @@ def test_a_name_stays_text_on_the_sheet(site):
     [
         'subject,squad,object\n007,red,\n"Li, Na",,yes\n',
         "\ufeffCall-out\r\n\r\nObject;Name;Phone;SQUAD\r\n;007;1;red\r\n;;;\r\nx;Li, Na;2\r\n",
-        "```\n| Full name | Squad | Object |\n|---|---|---|\n| 007 | red | |\n| Li, Na | | yes |\n```",
+        "```\n|Full name|Squad|Object|\n|---|---|\n| 007 | red | |\n| Li, Na | | yes |\n```",
     ],
 )
 def test_rosters_as_people_save_them(tmp_path, text):

@@ -110,7 +110,7 @@ def test_a_lost_site_comes_back_from_its_backup_by_the_commands(bench, tmp_path,
     bench.site.plan_path.write_text('[[party]]\nname = "one"\nmembers = ["a"]\n')
     actions.start_plan(bench.site)
     teamcue("backup", bench.site.folder, "--out", tmp_path / "copy")
-    assert not [p for p in [tmp_path / "copy", *tmp_path.glob("copy/*")] if p.stat().st_mode & 0o77]
+    assert not any((tmp_path / p).stat().st_mode & 0o77 for p in ("copy", "copy/record.db"))
     teamcue("restore", tmp_path / "new", tmp_path / "copy")
     with Site(tmp_path / "new") as site:
         assert len(positions(site)) == 5 and site.viewer_token == bench.site.viewer_token

@@ -7,7 +7,6 @@ exports, and recordings played in the order in which their fixes were received.
 
 import gc
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -30,6 +29,11 @@ from host.positions import Positions
 from tests.support.rehearsal import Rehearsal, followed_alerts
 
 START = 1_800_000_000_000
+_WITH_STATUS = """
+import atexit, host.cli
+atexit.register(lambda: print(open("/proc/self/status").read()))
+host.cli.main()
+"""
 
 
 @contextmanager
@@ -104,15 +108,17 @@ def day(count: int = 300, every: int = 30, hours: int = 24) -> Iterator[list[obj
 
 
 def export(rows: int, every: int, count: int = 20) -> list[object]:
-    """The whole command. The peak is the highest of all so far, so the sizes must rise."""
+    """The whole command. Linux tells its peak of memory."""
     with crowd(count, plan=False) as site:
         seconds = range(0, rows // count * every, every)
         site.arrive(Positions.join([fixes(count, second, every) for second in seconds]))
-        command = "-m", "host", "export", site.folder, "--out", site.folder.with_name("out.csv")
+        arguments = "export", site.folder, "--out", site.folder.with_name("out.csv")
         began = time.monotonic()
-        subprocess.run([sys.executable, *command], check=True, capture_output=True)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
-        return [f"{rows:,}", f"{every} s", f"{time.monotonic() - began:.1f} s", f"{peak:.0f} MB"]
+        status = subprocess.check_output(
+            [sys.executable, "-c", _WITH_STATUS, *arguments], text=True
+        )
+        seconds_taken, peak = time.monotonic() - began, int(status.split("VmHWM:")[1].split()[0])
+        return [f"{rows:,}", f"{every} s", f"{seconds_taken:.1f} s", f"{peak / 1000:.0f} MB"]
 
 
 def as_received(path: str, landmarks: str, plan: str) -> Iterator[list[object]]:
@@ -169,7 +175,7 @@ def main(*parts: str) -> None:
     if "day" in parts or not parts:
         table("300 people for 24 hours, a fix every 30 s", ["Figure", "Measured"], day())
     if "export" in parts or not parts:
-        rows = (export(rows, every) for rows in (20_000, 200_000) for every in (1, 60))
+        rows = (export(rows, every) for rows in (20_000, 200_000, 2_000_000) for every in (1, 60))
         table("Export", ["Rows", "A fix every", "Time", "Peak memory"], rows)
 
 

@@ -10,10 +10,11 @@ from tests.support.rehearsal import Rehearsal
 START = 1_800_000_000_000
 
 
-@pytest.fixture
-def site(tmp_path):
+@pytest.fixture(params=[{}, {"lag": 0}, {"decoder": "window", "window": 20}])
+def site(tmp_path, request):
     """Two walk together and then part, beside a flag. They were enrolled in another order."""
-    site = Rehearsal(tmp_path / "site", ["zed", "bo", "ann"], model="field", origin=(46.5, 7.9))
+    settings = {"model": "field", "origin": (46.5, 7.9), **request.param}
+    site = Rehearsal(tmp_path / "site", ["zed", "bo", "ann"], **settings)
     site.site.registry.enrol("flag", is_object=True)
     chance, fixes = np.random.default_rng(0), []
     for t in range(0, 900, 5):
@@ -42,7 +43,8 @@ def test_an_export_in_many_blocks_is_what_came_and_what_recognise_gives(
     assert (table.team.isna() == (table.subject == "flag")).all()
 
     options = site.site.options()
-    labels = host.recognise(path, "field", options.lag, decoder=options.decoder, objects=["flag"])
+    chosen = {name: getattr(options, name) for name in ("lag", "decoder", "window")}
+    labels = host.recognise(path, "field", objects=["flag"], **chosen)
     people = table[table.subject != "flag"]
     for column in "team", "activity":
         assert people[column].tolist() == labels[column].tolist()

@@ -5,6 +5,7 @@ The host settles labels, watches everyone, follows a plan of 100 tasks and serve
 `python -m benchmarks.capacity [DEVICES [SECONDS]]`
 """
 
+import os
 import socket
 import sys
 import tempfile
@@ -29,9 +30,11 @@ from host.live import actions, clock
 from host.live.links.boards import widen
 from host.live.site import Site
 from tests.support import reports
-from tests.support.hosting import await_labels, megabytes, served
+from tests.support.hosting import await_labels, children, megabytes, served
 
 VIEWERS = 10
+AS_A_PAGE = "/api/page/status", "/api/page/people?grid=utm"
+AS_A_PROGRAM = ("/api/state",)
 WINDOW = 4000  # datagrams in flight at the peak
 PEAK_ROUNDS = 20
 
@@ -73,7 +76,7 @@ def crowd_of(devices: int) -> Iterator[Crowd]:
 
 @contextmanager
 def viewers(site: Site) -> Iterator[list[float]]:
-    """Each asks for the present once a second, as the page does. It gives the seconds taken."""
+    """Each asks for the present once a second. It gives the seconds that the answers took."""
     waits, stop = list[float](), Event()
 
     def view(turn: int) -> None:
@@ -82,10 +85,11 @@ def viewers(site: Site) -> Iterator[list[float]]:
         with closing(HTTPConnection(site.address, site.settings.port)) as link:
             while not stop.is_set():
                 began = time.monotonic()
-                link.request("GET", "/api/state", headers=headers)
-                answer = link.getresponse()
-                if answer.read() and answer.status != 200:
-                    raise RuntimeError(f"a viewer got {answer.status}")
+                for path in AS_A_PAGE if turn % 2 else AS_A_PROGRAM:
+                    link.request("GET", path, headers=headers)
+                    answer = link.getresponse()
+                    if answer.read() and answer.status != 200:
+                        raise RuntimeError(f"{path} answered {answer.status}")
                 waits.append(time.monotonic() - began)
                 stop.wait(1 - waits[-1])
 
@@ -96,6 +100,12 @@ def viewers(site: Site) -> Iterator[list[float]]:
         finally:
             stop.set()
         list(views)
+
+
+def cpu_seconds(pid: int) -> list[float]:
+    """Of the server and then of the labeller, on Linux."""
+    stats = (Path(f"/proc/{one}/stat").read_text().split() for one in (pid, *children(pid)))
+    return [(int(stat[13]) + int(stat[14])) / os.sysconf("SC_CLK_TCK") for stat in stats]
 
 
 def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
@@ -112,6 +122,7 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
             crowd.link.send(datagram)
 
     actions.start_plan(site)
+    idle = cpu_seconds(pid)
     with site.open_labels() as labels, viewers(site) as waits:
         while made < seconds * len(fleet) or (busy and clock.now() < start + seconds * 1100):
             due = min((clock.now() - start) * len(fleet) // 1000, seconds * len(fleet), made + 500)
@@ -142,6 +153,7 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
             time.sleep(0.005)
         labelled, status = len(labels.history.latest(seen)), labels.status
 
+    busy_shares = np.subtract(cpu_seconds(pid), idle) * 1000 / (clock.now() - start)
     acknowledged = made - sum(one.outbox.count + one.outbox.dropped for one in fleet)
     stored = site.record.one("SELECT count(*) FROM positions")
     yield "Frames made, acknowledged, stored", f"{made:,}, {acknowledged:,}, {stored:,}"
@@ -155,6 +167,7 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
         f"Delay of labels: median, 99th percentile, worst (a tick is {sensing.tick} ms)",
         ", ".join(f"{delay:.0f} ms" for delay in quantiles),
     )
+    yield "Of a core: the server, the labeller", ", ".join(f"{share:.0%}" for share in busy_shares)
     fifths = ", ".join(f"{np.median(part):.0f}" for part in np.array_split(memory, 5))
     yield "Memory: the median in each fifth of the run; the peak", f"{fifths}; {max(memory):.0f} MB"
     disk = [sum(f.stat().st_size for f in site.folder.glob(g)) for g in ("record.*", "labels.*")]

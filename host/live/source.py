@@ -108,10 +108,6 @@ class SiteSource:
             return self._past.read(lambda labels: labels.log.status(time))
         return self._now.read(self._read_status)
 
-    def plan(self) -> dict[str, Any] | None:
-        plan: dict[str, Any] | None = self.status()["plan"]
-        return plan
-
     def coverage(self, time: int | None = None) -> dict[str, bytes]:
         return self._past.read(lambda got: got.log.coverage(FOREVER if time is None else time))
 

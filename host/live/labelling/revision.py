@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
+from host.alerts.kinds import duration
 from host.live.store.log import Alert, Log, Told, people_in
 from host.watching import Event
 
@@ -131,23 +132,24 @@ def _topic(event: Event) -> Hashable:
 
 
 def _overturning(wrong: list[Told], moved: list[Told], true_t: dict[int, float], now: int) -> Event:
-    """One event for all that a replay has changed. It quotes the first few of alerts and tasks."""
-    notable = [(event, "") for _, event in wrong if _is_notable(event)]
+    """One event for all that a replay has changed. It quotes the first few that matter most."""
+    remarks = [(event, "") for _, event in wrong]
     for number, event in moved:
-        shift = true_t[number] - event.t
-        notable.append(
-            (event, f" (it was {abs(shift):.0f} s {'later' if shift > 0 else 'sooner'})")
+        shift, way = (
+            abs(true_t[number] - event.t),
+            "later" if true_t[number] > event.t else "sooner",
         )
-    quoted = notable[:_MOST_QUOTED]
+        remarks.append((event, f" (it was {duration(shift)} {way})"))
+    quoted = sorted(remarks, key=lambda remark: not _is_notable(remark[0]))[:_MOST_QUOTED]
     parts = [f"{event.text}{remark}" for event, remark in quoted]
-    if others := len(wrong) + len(moved) - len(quoted):
-        parts.append(f"{others} {'other ' * bool(quoted)}event{'s' * (others > 1)}")
+    if others := len(remarks) - len(quoted):
+        parts.append(f"{others} more")
     details = {
         "overturned": [number for number, _ in wrong],
         "moved": [{"id": number, "t": true_t[number]} for number, _ in moved],
         "members": sorted({name for event, _ in quoted for name in people_in(event.details)}),
     }
-    return Event(now / 1000, "overturned", f"the record now overturns: {'; '.join(parts)}", details)
+    return Event(now / 1000, "overturned", f"overturned by later data: {'; '.join(parts)}", details)
 
 
 def _is_notable(event: Event) -> bool:
@@ -157,5 +159,5 @@ def _is_notable(event: Event) -> bool:
 def _ending(key: str, alert: Event, now: int) -> Event:
     names = "cause", "task", "party", "subject", "members"
     details = {name: alert.details[name] for name in names if name in alert.details}
-    text = f"no longer so, by the record: {alert.text}"
+    text = f"withdrawn: {alert.text}"
     return Event(now / 1000, "deviation_cleared", text, {"key": key, **details, "withdrawn": True})

@@ -1,4 +1,4 @@
-"""Reading each format against its library alone, and the memory for a large recording."""
+"""Reading each format against its library alone, a large recording, analysis and paperwork."""
 
 import json
 import math
@@ -16,6 +16,7 @@ from pathlib import Path
 import duckdb
 import fitdecode
 import gpxpy
+import numpy as np
 import openpyxl
 from lxml import etree
 from pynmeagps import NMEAReader
@@ -25,8 +26,11 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from benchmarks.timing import race, table
+from host.analysis import Analysis
 from host.formats import read_recording
 from host.formats.projection import to_metres
+from host.recording import Coded, Labelling, Recording
+from host.reports import Operation, lines_text, report_html
 from tests.support import tracks
 
 METRES = """(i // 20) / 2 as t, 'walker' || i % 20 as subject, 'red' as squad,
@@ -86,6 +90,17 @@ def logs(folder: Path, fixes: int) -> Iterator[Case]:
     def fit(path: Path) -> None:
         list(fitdecode.FitReader(path, processor=None))
 
+    def line(path: Path) -> None:
+        (feature,) = json.loads(path.read_bytes())["features"]
+        lon, lat, *_ = np.array(feature["geometry"]["coordinates"]).T
+        to_metres(lat, lon, (46, 13))
+
+    def points(path: Path) -> None:
+        features = json.loads(path.read_bytes())["features"]
+        [datetime.fromisoformat(own["properties"]["time"]).timestamp() for own in features]
+        lon, lat = np.array([feature["geometry"]["coordinates"] for feature in features]).T
+        to_metres(lat, lon, (46, 13))
+
     def rec(path: Path) -> None:
         [json.loads(line.split("\t")[2]) for line in path.read_text().splitlines()]
 
@@ -96,8 +111,8 @@ def logs(folder: Path, fixes: int) -> Iterator[Case]:
         ("KML, a track (lxml)", tracks.kml_track, lambda path: xml(path, "{*}when", "{*}coord")),
         ("KML, points (lxml)", tracks.kml_points, lambda p: xml(p, "{*}when", "{*}coordinates")),
         ("FIT (fitdecode)", tracks.fit, fit),
-        ("GeoJSON, a line (json)", tracks.caltopo_track, lambda p: json.loads(p.read_bytes())),
-        ("GeoJSON, points (json)", tracks.geojson_points, lambda p: json.loads(p.read_bytes())),
+        ("GeoJSON, a line (json, pyproj)", tracks.caltopo_track, line),
+        ("GeoJSON, points (json, pyproj)", tracks.geojson_points, points),
         ("OwnTracks Recorder (json)", tracks.rec, rec),
     ):
         (path := folder / form.__name__).write_bytes(form(fixes))
@@ -143,6 +158,32 @@ def compare(title: str, path: Path, library: Callable[[], object]) -> list[str]:
     return [title, f"{rows:,}", f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.1f}"]
 
 
+def paperwork(people: int, hours: int) -> list[object]:
+    """Made-up labels for teams of five, a fix every 30 s, and a change of team in 100 fixes."""
+    random, steps = np.random.default_rng(0), hours * 120
+    who, step = np.divmod(np.arange(people * steps), steps)
+    walks = random.normal(0, 20, (2, people // 5, steps)).cumsum(axis=2)
+    x, y = walks[:, who // 5, step] + random.normal(0, 5, (2, len(who)))
+    names, teams = tuple(f"p{n}" for n in range(people)), people // 5
+    strays = random.random(len(who)) < 0.005
+    labels = {
+        "team": Coded(np.where(strays, random.integers(teams, size=len(who)), who // 5), names),
+        "activity": Coded(step // 40 % 2, ("still", "travel")),
+    }
+    t, squads = 1.78e9 + step * 30 + who % 30, tuple(f"s{n // 5}" for n in range(people))
+    day = Recording("day", t, Coded(who, names), squads, x, y, labels=labels, origin=(46, 13))
+    analysis = Analysis(Labelling(day, labels, {}))
+    seconds = race(
+        analysis.groups,
+        analysis.pairs,
+        analysis.changes,
+        lambda: report_html(Operation("day", day, [], {}, {})),
+        lambda: lines_text(Operation("day", day, [], {}, {}), "gpx"),
+        rounds=2,
+    )
+    return [people, hours, f"{len(day):,}", *(f"{time:.2f}" for time in seconds)]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -155,6 +196,8 @@ def main() -> None:
         cases = [*tables(folder), *logs(folder, LOG_FIXES), nmea(folder), bag(folder)]
         header = ["Format", "Rows", "teamcue, s", "Library alone, s", "Ratio"]
         table("Reading", header, (compare(*case) for case in cases))
+    header = ["People", "Hours", "Fixes", "Groups", "Pairs", "Changes", "Report", "GPX"]
+    table("Seconds, after recognition", header, (paperwork(n, 24) for n in (30, 300)))
 
 
 if __name__ == "__main__":

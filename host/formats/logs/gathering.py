@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import islice, pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -158,6 +158,14 @@ def numbers(texts: Sequence[Any]) -> Floats:
         return np.array(texts, float).reshape(len(texts))
     except (TypeError, ValueError, OverflowError):
         return np.array([_number(text) for text in texts])
+
+
+def number_rows(rows: Sequence[Sequence[Any]], width: int) -> Floats:
+    """The first numbers of each row, and NaN beyond its end."""
+    table = np.full((len(rows), width), np.nan)
+    for index, column in enumerate(islice(zip_longest(*rows, fillvalue=math.nan), width)):
+        table[:, index] = numbers(column)
+    return table
 
 
 def _number(text: Any) -> float:

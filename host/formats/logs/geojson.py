@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from host.errors import InputError
-from host.formats.logs.gathering import Track, gather_tracks, instants, numbers
+from host.formats.logs.gathering import Track, gather_tracks, instants, number_rows, numbers
 from host.formats.maps import Kind, Shape
 from host.formats.notices import note
 from host.formats.reading import MAX_SECONDS, Part, Request
@@ -25,10 +25,11 @@ def read_geojson(request: Request) -> Part:
     try:
         document = _whole_or_start(request.path)
         features = [f for f in document.get("features", [document]) if f.get("geometry")]
-        tracks = [track for feature in features for track in _tracks(feature, request)]
-        if tracks:
+        points = [feature for feature in features if feature["geometry"].get("type") == "Point"]
+        others = [feature for feature in features if feature["geometry"].get("type") != "Point"]
+        if tracks := [track for feature in others for track in _tracks(feature, request)]:
             return gather_tracks(request, tracks, by_name=True)
-        return _points([f for f in features if f["geometry"].get("type") == "Point"], request)
+        return _points(points, request)
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -61,13 +62,13 @@ def _tracks(feature: Mapping[str, Any], request: Request) -> Iterator[Track]:
     if times and len(times) != len(positions):
         counts = f"{len(positions):,} positions but {len(times):,} times"
         raise InputError(f"{request.path}: the line {_name(feature)!r} has {counts}")
-    lon, lat, height, fourth = ([p[n] if n < len(p) else None for p in positions] for n in range(4))
-    if any(times := times or fourth):  # CalTopo writes 0 for none
-        t = numbers(times)
-        if np.isnan(t).all():
-            t = instants(times, request)
+    table = number_rows(positions, 4)
+    t = numbers(times) if times else table[:, 3]
+    if times and np.isnan(t).all():
+        t = instants(times, request)
+    if (t > 0).any():  # CalTopo writes 0 for none
         t = np.where(t == 0, np.nan, np.where(t > MAX_SECONDS, t / 1000, t))
-        yield Track(_name(feature), np.column_stack((t, *map(numbers, (lon, lat, height)))))
+        yield Track(_name(feature), np.column_stack((t, table[:, :3])))
 
 
 def _points(features: list[Any], request: Request) -> Part:

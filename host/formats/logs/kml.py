@@ -3,14 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from host.errors import InputError
-from host.formats.logs.gathering import Track, gather_tracks, instants, numbers
+from host.formats.logs.gathering import Track, gather_tracks, instants, number_rows, numbers
 from host.formats.maps import Shape
-from host.formats.markup import Element, documents, local_name
+from host.formats.markup import Element, documents, leaves, local_name
 from host.formats.reading import Part, Request
 
 
@@ -39,27 +38,23 @@ def _track(track: Element, request: Request) -> Track:
 
 def _timed_points(root: Element, request: Request) -> Iterator[Track]:
     """Points go by their own name if names repeat, and otherwise by their folder's."""
-    folders = defaultdict(list)
-    for mark in root.iter("{*}Placemark"):
-        time = mark.findtext("{*}TimeStamp/{*}when") or mark.findtext("{*}TimeSpan/{*}begin")
-        if time and (place := mark.findtext(".//{*}Point/{*}coordinates")):
-            folders[mark.getparent()].append((_name(mark), time, place.split(",")))
-    for folder, points in folders.items():
-        names = {name for name, _, _ in points}
-        by_own_name = "" not in names and len(names) * 2 <= len(points)
-        tracks: dict[str, list[Any]] = defaultdict(list)
-        for name, *fix in points:
-            tracks[name if by_own_name or folder is None else _name(folder)].append(fix)
-        for name, track in tracks.items():
-            yield Track(name, _table([t for t, _ in track], [p for _, p in track], request))
+    for folder in root.iter("{*}kml", "{*}Document", "{*}Folder"):
+        marks = [leaves(mark) for mark in folder.iterchildren("{*}Placemark")]
+        marks = [mark for mark in marks if "Point" in mark and ("when" in mark or "begin" in mark)]
+        names = {mark.get("name", "") for mark in marks}
+        by_own_name = "" not in names and len(names) * 2 <= len(marks)
+        tracks, common = defaultdict(list), _name(folder)
+        for mark in marks:
+            tracks[mark["name"] if by_own_name else common].append(mark)
+        for name, own in tracks.items():
+            times = [mark.get("when") or mark.get("begin") for mark in own]
+            places = [mark.get("coordinates", "").split(",") for mark in own]
+            yield Track(name, _table(times, places, request))
 
 
 def _table(times: list[str | None], places: list[list[str]], request: Request) -> np.ndarray:
-    table = np.full((len(times), 6), np.nan)
-    table[:, 0] = instants(times, request)
-    for axis in range(3):
-        table[:, 1 + axis] = numbers([p[axis] if axis < len(p) else None for p in places])
-    return table
+    unknown = np.full((len(times), 2), np.nan)  # the heading and the accuracy
+    return np.column_stack((instants(times, request), number_rows(places, 3), unknown))
 
 
 def kml_shapes(root: Element) -> Iterator[Shape]:

@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from host.analysis.stays import Timeline
-from host.arrays import Ints, run_starts
+from host.arrays import Floats, Ints, run_starts
 from host.cues.gate import FOLLOWS, Gate
 from host.formats.grid_references import written
 from host.formats.projection import to_degrees
@@ -79,6 +79,10 @@ class Operation:
             if len(own) > 1 and len(own[0]) == 1 and own[1][0] in jumps:
                 del own[0]
         return dict(sorted(tracks.items()))
+
+    @cached_property
+    def places(self) -> Floats:
+        return np.column_stack([self.recording.x, self.recording.y])
 
     @cached_property
     def ground(self) -> dict[str, Json]:

@@ -43,7 +43,7 @@ class Sketch:
             name: operation.tracks[name] for name in subjects if name in operation.tracks
         }
         self.ground = [operation.ground[task] for task in tasks if task in operation.ground]
-        self.places = np.column_stack([operation.recording.x, operation.recording.y])
+        self.places = operation.places
         points = [self.places[rows] for pieces in self.tracks.values() for rows in pieces]
         points += [
             np.array(rings[0])

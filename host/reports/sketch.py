@@ -57,6 +57,7 @@ class Sketch:
         size = np.maximum(high - low, 1.0)
         self.scale = min((width * 0.85 - MARGIN) / size[0], (tallest - 2 * MARGIN) / size[1])
         self.height = max(round(size[1] * self.scale) + 2 * MARGIN, 240)
+        self.detail = min(0.4 + len(shown) / 10_000, 3)  # the least bend that is drawn
         self.centre = (low + high) / 2
         self.labels: list[tuple[float, float, float]] = []  # left, right and baseline
 
@@ -84,7 +85,8 @@ class Sketch:
         """With no more detail than can be seen."""
         drawn = (shapely.LineString(self._drawn(line)) for line in lines if len(line) > 1)
         corners = (
-            shapely.get_coordinates(line.simplify(0.4, preserve_topology=False)) for line in drawn
+            shapely.get_coordinates(line.simplify(self.detail, preserve_topology=False))
+            for line in drawn
         )
         return "".join(
             "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in own.tolist())

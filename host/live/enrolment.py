@@ -82,7 +82,7 @@ def _owntracks_code(url: str, subject: Subject, seconds: int) -> str:
         "url": url,
         "username": f"teamcue{subject.number}",
         "deviceId": "phone",
-        "tid": owntracks.tracker_id(subject.name, subject.number),
+        "tid": owntracks.tracker_id(subject.number),
         "monitoring": 2,  # "move", which reports by time even when still
         "moveModeLocatorInterval": seconds,  # Android's
         "pegLocatorFastestIntervalToInterval": True,

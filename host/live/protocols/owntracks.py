@@ -1,5 +1,6 @@
 """OwnTracks messages, which are the same over HTTP and MQTT."""
 
+from numpy import base_repr
 from pydantic import Field
 
 from host.formats.receivers import KMH
@@ -48,16 +49,16 @@ def user_of(topic: str) -> str:
     return topic.split("/")[1]
 
 
-def tracker_id(name: str, number: int) -> str:
-    """What the app shows on its map. It tells friends apart by this, so the number is in it."""
-    return f"{name[0].upper()}{number}"
+def tracker_id(number: int) -> str:
+    """The two characters by which the app tells friends apart. They repeat after 1,296 subjects."""
+    return base_repr((number + 1) % 36**2, 36).zfill(2)
 
 
 def friend(
     name: str, number: int, lat: float, lon: float, time: int, accuracy: float | None
 ) -> list[dict[str, object]]:
     """The messages of a reply that put someone on the app's map, by name."""
-    who = {"tid": tracker_id(name, number), "topic": f"owntracks/teamcue{number}/phone"}
+    who = {"tid": tracker_id(number), "topic": f"owntracks/teamcue{number}/phone"}
     where = {"lat": round(lat, 7), "lon": round(lon, 7), "tst": time // 1000}
     if accuracy and accuracy > 0:
         where["acc"] = round(accuracy)

@@ -78,23 +78,27 @@ class Scene:
 
     def play(self, until=None, cuts=()):
         """The events. At each cut the watcher is saved, and restored into a new one."""
-        positions = Positions.join([Positions.of([], [], [], []), *self.rows])
-        positions = positions[np.lexsort((positions.subject, positions.time))]
-        ticks, entries = self._ticks(positions), sorted(self.entries, key=lambda entry: entry.time)
-        trusted = Gate().check(positions) > 0
-        times = [*cuts, self.seconds if until is None else until]
         events, self.watcher = [], PlanWatcher(self.landmarks, NAMES, self.zone)
-        for begin, end in pairwise([-(2**60), *(round((t + self.epoch) * 1000) for t in times)]):
-            rows = (positions.time > begin) & (positions.time <= end)
-            due = [entry for entry in entries if begin < entry.time <= end]
-            block = Block(end, self.roster, ticks[rows], {}, positions[rows], trusted[rows], due)
+        for block in self.blocks([*cuts, self.seconds if until is None else until]):
             events += self.watcher.watch(block)
-            saved = snapshot.save(self.watcher)
             if len(cuts):
+                saved = snapshot.save(self.watcher)
                 self.watcher = PlanWatcher(self.landmarks, NAMES, self.zone)
                 snapshot.restore(self.watcher, saved)
         self.status = self.watcher.status()
         return events
+
+    def blocks(self, ends):
+        positions = Positions.join([Positions.of([], [], [], []), *self.rows])
+        positions = positions[np.lexsort((positions.subject, positions.time))]
+        ticks, entries = self._ticks(positions), sorted(self.entries, key=lambda entry: entry.time)
+        trusted, blocks = Gate().check(positions) > 0, []
+        for begin, end in pairwise([-(2**60), *(round((t + self.epoch) * 1000) for t in ends)]):
+            rows = slice(*positions.time.searchsorted([begin, end], "right"))
+            due = [entry for entry in entries if begin < entry.time <= end]
+            parts = ticks[rows], {}, positions[rows], trusted[rows], due
+            blocks.append(Block(end, self.roster, *parts))
+        return blocks
 
     def _ticks(self, positions):
         columns = dict.fromkeys((one.name for one in fields(Ticks)), np.zeros(len(positions)))

@@ -20,13 +20,10 @@ FIX = np.dtype(
     [(name, float) for name in ("t", "x", "y", "accuracy")] + [("who", int), ("trusted", bool)],
     True,
 )
-# Group 0 is of everyone who is in no other. A pair of fields is a range of rows.
-GROUP = blank(
-    begin=0, end=0, base_begin=0, base_end=0, apart=0.0, stationary=0.0, is_crew=False, judged=NEVER
-)
 CLOCK = blank(now=NEVER, phase=-1, look=math.inf, awake=0, short_tracks=0, silence=math.nan)
 
 _CAMERA_GAP, _SHORT = 0.75, 600.0  # seconds between fixes, and from the first to the last
+_BETWEEN_FIXES = 150.0  # seconds
 _MANY = 10  # short tracks that have ended
 _TO_SET_OFF = 180.0  # seconds in which someone who has moved on goes far enough to be reported
 
@@ -82,12 +79,18 @@ def _second_from(t: float, clock: Record) -> float:
 
 
 @kernel
+def check_bases(people: Records, groups: Records, bases: Floats) -> None:
+    """By each last fix alone, for when the bases may have changed."""
+    for person in people:
+        person.leaving_base = True
+        _check_base(person, groups[person.group], bases)
+
+
+@kernel
 def _check_base(person: Record, group: Record, bases: Floats) -> None:
     """It takes two fixes to leave, since one may be wrong."""
-    if group.base_end == 0:
-        return
-    margin = error(person) if person.at_base else 0.0
-    is_there = covers(bases[group.base_begin : group.base_end], person.x, person.y, margin)
+    base, margin = bases[group.base_begin : group.base_end], error(person) * person.at_base
+    is_there = len(base) > 0 and covers(base, person.x, person.y, margin)
     person.at_base = is_there or (person.at_base and not person.leaving_base)
     person.leaving_base = not is_there
 
@@ -118,7 +121,9 @@ def _look(
 def _assess(person: Record, groups: Records, bases: Floats, clock: Record) -> float:
     """Set what is found of someone. Gives the time at which that changes if no fix comes."""
     group, by_distance = groups[person.group], person.by_distance > 0
-    patience = person.patience if math.isnan(clock.silence) else clock.silence
+    patience = person.patience
+    if not math.isnan(clock.silence):  # but nobody is silent between one fix and the next
+        patience = max(clock.silence, min(2.5 * person.interval, patience, _BETWEEN_FIXES), 2.0)
     due = max(person.heard, person.excused) + patience
     if person.t > NEVER and not by_distance:  # a device that speaks may still have lost the sky
         due = min(due, max(person.t, person.excused) + max(patience, LONG_SILENCE))
@@ -158,7 +163,7 @@ def _is_home(person: Record, own: Record, groups: Records, bases: Floats) -> boo
         if len(base) and covers(base, person.stay_x, person.stay_y, 0.0):
             return True
     from_start = length(person.stay_x - person.home_x, person.stay_y - person.home_y)
-    return bool(own.base_end == 0 and from_start <= AROUND_A_BASE)
+    return bool(own.base_end == own.base_begin and from_start <= AROUND_A_BASE)
 
 
 @kernel

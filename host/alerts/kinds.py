@@ -1,6 +1,6 @@
 """The kinds of alert on a person, and their words.
 
-A new kind is a row here, and either a bit that `findings._assess` sets or an entry that reports it.
+A new kind is a row here, and either a bit that `findings._assess` sets or a row in devices.py.
 """
 
 from typing import NamedTuple

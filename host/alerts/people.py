@@ -1,86 +1,57 @@
-"""Alerts on people: from what is found of each, and from what their devices say."""
+"""Alerts on people: raised, worded and ended by what is found of each."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from host.alerts import places
-from host.alerts.findings import CLOCK, FIX, GROUP, follow, wake
+from host.alerts.findings import CLOCK, FIX, check_bases, follow, wake
+from host.alerts.groups import Rules, lay_out
 from host.alerts.kinds import AT_BASE, HEARD, KINDS, SEPARATED, SILENT, duration, listing
 from host.alerts.standing import Alert, Alerts
 from host.alerts.tracks import LONG_SILENCE, NEVER, PERSON
-from host.arrays import Floats, Ints, grown
+from host.arrays import Ints, grown
 from host.ticks import Roster
-from host.watching import Block, Entry
+from host.watching import Block
 
 _CROWD = 10  # so many without a party, falling quiet together, are one alert
 _LEAST_QUIET, _MISSED_TWO = 10.0, 2.2  # seconds and mean gaps: quiet, though not yet silent
-_RECOVERED = 5.0  # points of charge above the limit
-
-
-class Group(NamedTuple):
-    """People who should stay together: a party, or the crew of a task."""
-
-    name: str
-    members: Sequence[str] = ()
-    apart: float = 75.0  # metres
-    stationary: float = 1200.0  # seconds
-    base: Floats | None = None
-    is_crew: bool = False
-
-
-class Rules(NamedTuple):
-    """The first group gives the limits of everyone who is in no other."""
-
-    groups: Sequence[Group] = (Group(""),)
-    silence: float | None = None  # seconds, in place of each device's habit
-    battery: float = 15.0  # percent
 
 
 class People:
-    state = ("packed", "awake", "group_names", "crews", "duties", "together", "excused")
+    """`table` has a `PERSON` for each number of the roster, and rows to spare."""
+
+    state = ("crews", "packed", "awake", "duties", "together", "excused")
 
     def __init__(self, alerts: Alerts) -> None:
-        self.alerts, self.roster, self.rules = alerts, Roster(), Rules()
+        self.alerts, self.roster = alerts, Roster()
         self.table, self.clock = PERSON[:0].copy(), CLOCK.copy()
-        self.awake: Ints = np.zeros(0, np.int64)
-        self.members: Ints = np.zeros(0, np.int64)  # of each group in turn
-        self.group_names = [""]
+        self.awake: Ints = np.zeros(0, np.int64)  # the first `clock["awake"]` are looked at
+        self.rules, self.groups = Rules(), Rules().with_crews({})
         self.crews: dict[str, list[str]] = {}  # by task
-        self.excused = NEVER  # the end of the host's latest outage
         self.duties: dict[str, str] = {}  # each person's latest task
         self.together: dict[str, int] = {}  # how many fell quiet under each shared alert
+        self.excused = NEVER  # the end of the host's latest outage
         self._fixes, self._row = np.zeros(0, FIX), 0
-        self._is_object, self._is_grouped = np.zeros(0, bool), False
-        self._laid_out: tuple[Any, Any, list[Group]] = (None, None, [])
+        self._is_object = np.zeros(0, bool)
+        self._layout = lay_out(self.groups, self.numbers)
 
     @property
     def packed(self) -> dict[str, Any]:
         names = self.roster.names  # so that a restored watcher can give its status at once
-        return {"people": self.table.tobytes(), "clock": self.clock.tobytes(), "names": names}
+        return {"people": self.table.view(np.uint8), "clock": self.clock.tobytes(), "names": names}
 
     @packed.setter
     def packed(self, saved: dict[str, Any]) -> None:
-        self.table = np.frombuffer(bytearray(saved["people"]), PERSON.dtype)
+        """After `rules` and `crews`."""
+        self.table = saved["people"].view(PERSON.dtype)
         self.clock = np.frombuffer(bytearray(saved["clock"]), CLOCK.dtype)
-        self.roster, self._is_object, self._is_grouped = Roster(), np.zeros(0, bool), False
+        self.roster, self._is_object = Roster(), np.zeros(0, bool)
         for name in saved["names"]:
             self.roster.enrol(name)
-
-    @property
-    def groups(self) -> list[Group]:
-        """The parties, and then the crews, less whoever is in an earlier group."""
-        if self._laid_out[0] is not self.rules or self._laid_out[1] is not self.crews:
-            groups = list(self.rules.groups)
-            taken = {name for group in groups for name in group.members}
-            for task, crew in self.crews.items():
-                members = [name for name in crew if name not in taken]
-                groups.append(groups[0]._replace(name=task, members=members, is_crew=True))
-                taken.update(members)
-            self._laid_out = self.rules, self.crews, groups
-        return self._laid_out[2]
+        self.groups = self.rules.with_crews(self.crews)
+        self._layout = lay_out(self.groups, self.numbers)
 
     @property
     def next_fix(self) -> float:
@@ -90,7 +61,7 @@ class People:
     def load(self, block: Block) -> None:
         """Hold a block's fixes, for `advance` to take."""
         self.roster = block.roster
-        if len(self._is_object) != len(self.roster) or not self._is_grouped:
+        if len(self._is_object) != len(self.roster):
             self._is_object = np.array(self.roster.is_object, bool)
             self.table = grown(self.table, len(self.roster), PERSON[0])
             self.awake = grown(self.awake, len(self.table))
@@ -107,15 +78,7 @@ class People:
         """Go on to a time. False if it stopped short: someone is new, or in or out of base."""
         while True:
             self._row, is_news = follow(
-                self.table,
-                self.awake,
-                self._groups,
-                self.members,
-                self._bases,
-                self.clock,
-                self._fixes,
-                self._row,
-                until,
+                self.table, self.awake, *self._layout, self.clock, self._fixes, self._row, until
             )
             if not is_news:
                 self.alerts.now = until
@@ -127,18 +90,20 @@ class People:
     def set_rules(self, rules: Rules) -> None:
         self.rules = rules
         self._regroup()
+        check_bases(self.table, self._layout.groups, self._layout.bases)
         self.clock["silence"] = math.nan if rules.silence is None else rules.silence
-        self._wake(np.flatnonzero(self.table["first"] > NEVER))
+        self.wake(np.flatnonzero(self.table["first"] > NEVER))
 
     def set_crews(self, crews: dict[str, list[str]]) -> None:
         self.crews = crews
         self._regroup()
-        self._wake(np.flatnonzero(self.table["told"] & SEPARATED))
+        self.wake(np.flatnonzero(self.table["told"] & SEPARATED))
 
-    def take(self, entry: Entry) -> None:
-        """Act on an entry, if it is about people."""
-        if handle := _ENTRIES.get(entry.kind):
-            handle(self, entry)
+    def wake(self, numbers: Ints) -> None:
+        """Have these looked at on the next second."""
+        asleep = numbers[~self.table["awake"][numbers]]
+        for number in [*asleep.tolist(), *numbers[:1].tolist()]:
+            wake(self.table, self.awake, self.clock, number, self.alerts.now)
 
     def numbers(self, names: Sequence[str]) -> Ints:
         """Of those who are enrolled."""
@@ -149,20 +114,19 @@ class People:
         return sorted(self.roster.names[number] for number in numbers.tolist())
 
     def lacking(self, names: Sequence[str], field: str) -> list[str]:
-        """Those who have never been heard from (`first`), or are not at base (`at_base`)."""
+        """Those of whom a field of `PERSON` is still blank, with any who are not enrolled."""
         numbers = self.numbers(names)
-        values = self.table[field][numbers]
-        have = self.names(numbers[values > (NEVER if field == "first" else 0)])
+        have = self.names(numbers[self.table[field][numbers] != PERSON[field]])
         return sorted(set(names).difference(have))
 
-    def report(self, cause: str, about: str, members: list[str], **details: Any) -> None:
-        alert = {"cause": cause, "members": members, "party": None, **details}
-        if about == members[0] and cause != "overdue":
-            alert |= {"subject": about, "task": self.duties.get(about)}
-        if "subject" in alert and (person := self._person(about)) is not None and person["group"]:
-            group = self.groups[person["group"]]
-            alert["party"] = None if group.is_crew else group.name or None
-        alert = self.current(alert)
+    def report(self, cause: str, about: str, members: Sequence[str] = (), **details: Any) -> None:
+        """Raise or refresh an alert on one person or, with `members`, on several."""
+        alert: Alert = {"cause": cause, "members": list(members) or [about], "party": None}
+        if not members:
+            person = self._person(about)
+            party = None if person is None else self.groups[person["group"]].party
+            alert |= {"subject": about, "task": self.duties.get(about), "party": party}
+        alert = self.current(alert | details)
         self.alerts.report(alert.pop("cause"), about, alert.pop("text"), **alert)
 
     def clear(self, cause: str, about: str) -> None:
@@ -199,44 +163,29 @@ class People:
         facts["gap"] = round(float(person["gap"]))
         facts["still"] = duration(now - person["stay_began"]) if person["t"] > NEVER else ""
         facts["silence"] = f"{has} been silent for {duration(now - heard)}"
-        if (
-            is_one
-            and now - heard < person["patience"]
-            and now - LONG_SILENCE >= person["t"] > NEVER
-        ):
+        is_speaking = is_one and now - heard < person["patience"]
+        if is_speaking and now - LONG_SILENCE >= person["t"] > NEVER:
             facts["silence"] = f"has sent no usable position for {duration(now - person['t'])}"
         return facts
 
     def _person(self, name: str | None) -> Any:
         return self.table[self.roster.numbers[name]] if name in self.roster.numbers else None
 
-    def _wake(self, numbers: Ints) -> None:
-        asleep = numbers[~self.table["awake"][numbers]]
-        for number in [*asleep.tolist(), *numbers[:1].tolist()]:
-            wake(self.table, self.awake, self.clock, number, self.alerts.now)
-
     def _regroup(self) -> None:
-        """Lay the groups out for the kernel. Whoever stays in a group keeps their place in it."""
-        groups, table = self.groups, self.table
-        names = [f"{group.is_crew} {group.name}" for group in groups]
-        self._groups = np.repeat(GROUP, len(groups))
-        bases = [np.zeros((0, 2)) if group.base is None else group.base for group in groups]
-        self._bases, spans = places.joined(bases)
-        now_in, lists, end = np.zeros(len(table), np.int32), [], 0
-        for index, (group, span) in enumerate(zip(groups, spans, strict=True)):
-            numbers = self.numbers(group.members)
-            lists.append(numbers)
-            now_in[numbers], begin, end = index, end, end + len(numbers)
-            span = (0, 0) if group.base is None else span
-            limits = group.apart, group.stationary, group.is_crew
-            self._groups[index] = (begin, end, *span, *limits, NEVER)
-        places_of = {name: index for index, name in enumerate(names)} | {"": 0}
-        was_in = np.array([places_of.get(name, -1) for name in self.group_names])[table["group"]]
-        moved = was_in != now_in
+        """Whoever stays in a group keeps their place in it."""
+        before, table = self.groups, self.table
+        self.groups = self.rules.with_crews(self.crews)
+        self._layout = layout = lay_out(self.groups, self.numbers)
+        indices = {(group.name, group.is_crew): n for n, group in enumerate(self.groups)}
+        was_in = np.array([indices.get((one.name, one.is_crew), -1) for one in before])[
+            table["group"]
+        ]
+        sizes = layout.groups["end"] - layout.groups["begin"]
+        table["group"] = 0
+        table["group"][layout.members] = np.repeat(np.arange(len(sizes)), sizes)
+        has_moved = was_in != table["group"]
         for field in "guide", "apart_since", "joined", "separated", "left_behind":
-            table[field][moved] = PERSON[field][0]
-        table["group"], self.group_names = now_in, names
-        self.members, self._is_grouped = np.concatenate(lists), True
+            table[field][has_moved] = PERSON[field][0]
 
     def _tell_findings(self) -> int:
         """Raise and end alerts by what has changed. Gives the bits that have."""
@@ -251,7 +200,7 @@ class People:
             person["told"], any_change = found, any_change | change
             for cause, kind in KINDS.items():
                 if kind.finding & change & found:
-                    self.report(cause, name, [name])
+                    self.report(cause, name)
                 elif kind.finding & change:
                     self.clear(cause, name)
         for about in list(self.together):
@@ -282,8 +231,7 @@ class People:
             table["found"][numbers] |= SILENT
             table["told"][numbers] |= SILENT
             self.together[about] = len(numbers)
-            party = None if group.is_crew else group.name or None
-            self.report("silent", about, self.names(numbers), party=party)
+            self.report("silent", about, self.names(numbers), party=group.party)
 
     def _return_together(self, about: str) -> None:
         """Once half are heard again, the alert ends, and the rest have their usual time."""
@@ -298,56 +246,4 @@ class People:
         table["quiet_together"][numbers], table["excused"][numbers] = False, self.alerts.now
         table["found"][numbers] &= ~np.uint8(SILENT)
         table["told"][numbers] &= ~np.uint8(SILENT)
-        self._wake(numbers)
-
-    def _outage(self, entry: Entry) -> None:
-        until, table = entry.details["until"] / 1000, self.table
-        was_heard = table["told"] & SILENT == 0
-        self.excused = max(self.excused, until)
-        table["excused"][was_heard] = np.maximum(table["excused"][was_heard], until)
-        text = f"the host was down for {duration(until - entry.time / 1000)}"
-        self.alerts.tell("outage", f"outage:{entry.time}", text, until=until)
-
-    def _heartbeat(self, entry: Entry) -> None:
-        if entry.subject is not None and not self._is_object[entry.subject]:
-            person, now = self.table[entry.subject], entry.time / 1000
-            person["heard"], person["quiet_together"] = max(person["heard"], now), False
-            if person["first"] == NEVER:
-                person["first"], person["patience"] = now, LONG_SILENCE
-            wake(self.table, self.awake, self.clock, entry.subject, now)
-
-    def _battery(self, entry: Entry) -> None:
-        name, percent = self._name(entry), float(entry.details["percent"])
-        limit = self.rules.battery + (_RECOVERED if self.alerts.get("battery", name) else 0)
-        if percent <= limit and not entry.details.get("charging"):
-            self.report("battery", name, [name], percent=percent)
-        else:
-            self.clear("battery", name)
-
-    def _sos(self, entry: Entry) -> None:
-        name, text = self._name(entry), entry.details.get("text")
-        if (alert := self.alerts.get("sos", name)) and alert["withdrawn"]:
-            self.alerts.clear("sos", name, f"{name} has sent a new SOS")
-        self.report("sos", name, [name], message=f": {text}" if text else "", withdrawn=False)
-
-    def _sos_withdrawn(self, entry: Entry) -> None:
-        """It may have been withdrawn by mistake, so it still takes a person to clear it."""
-        name = self._name(entry)
-        if (alert := self.alerts.get("sos", name)) and not alert["withdrawn"]:
-            message = f"{alert['message']} (withdrawn on the device)"
-            self.report("sos", name, [name], message=message, withdrawn=True)
-            text = f"{name}'s device has withdrawn its SOS"
-            self.alerts.tell("sos_withdrawn", alert["key"], text, subject=name)
-
-    def _name(self, entry: Entry) -> str:
-        assert entry.subject is not None
-        return self.roster.names[entry.subject]
-
-
-_ENTRIES: dict[str, Callable[[People, Entry], None]] = {
-    "outage": People._outage,
-    "heartbeat": People._heartbeat,
-    "battery": People._battery,
-    "sos": People._sos,
-    "sos_withdrawn": People._sos_withdrawn,
-}
+        self.wake(numbers)

@@ -1,8 +1,6 @@
 """Bases and the places of tasks: the ground within some metres of a point, a line or an area."""
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -19,12 +17,6 @@ def place(landmark: Landmark, within: float) -> Floats:
     corners = np.array(closed or landmark.line or [(landmark.x, landmark.y)] * 2, float)
     form = within, bool(landmark.outline)
     return np.vstack([corners.min(0) - within, corners.max(0) + within, form, corners])
-
-
-def joined(places: Sequence[Floats]) -> tuple[Floats, list[tuple[int, int]]]:
-    """One array for a kernel, and the first and last row of each place in it."""
-    ends = np.cumsum([0, *map(len, places)]).tolist()
-    return np.vstack([np.zeros((0, 2)), *places]), list(pairwise(ends))
 
 
 def diameter(place: Floats) -> float:

@@ -45,6 +45,10 @@ class Alerts:
         elif alert:
             self._tell_of(alert, "deviation_cleared", text)
 
+    def forget(self, cause: str, about: str) -> None:
+        """Drop an alert in silence, to raise it again."""
+        del self.standing[f"{cause}:{about}"]
+
     def acknowledge(self, key: str, who: str, note: str) -> None:
         if (alert := self.standing.get(key)) and key not in self.dismissed:
             alert["acknowledged"] = {"t": round(self.now, 3), "who": who, "note": note}

@@ -57,7 +57,6 @@ PERSON = blank(
     gaps=_COUNT,
     interval=_SMALL,  # the mean gap between reports
     longest=_SMALL,  # gap of late
-    last_gap=_SMALL,
     last_step=_SMALL,
     by_distance=_SMALL,  # votes: above 0, it reports when it has moved, and not by the clock
     stride=_SMALL,  # and this is how far
@@ -123,13 +122,13 @@ def hear(person: Record, t: float) -> None:
     if person.first == NEVER:
         person.first = t
     elif gap > 0 and person.excused <= person.reported:
-        if min(gap, person.last_gap) > _MISSED * person.interval:  # it has been set to a new rate
-            person.interval = min(gap, person.last_gap)
         person.gaps += 1
-        usual = min(gap, _MISSED * person.interval) if person.gaps > 3 else gap
-        person.interval += (usual - person.interval) / min(person.gaps, 16)
+        # One silence says nothing of the rate. A second like it is the device's way.
+        if person.gaps <= 3 or gap <= person.patience:
+            person.interval += (gap - person.interval) / min(person.gaps, 16)
+        elif gap <= 1.5 * person.longest:
+            person.interval = max(person.interval, min(gap, person.longest) / 2)
         person.longest = max(gap, person.longest * math.exp(-gap / _FORGETTING))
-        person.last_gap = gap
     person.reported, person.heard = max(person.reported, t), max(person.heard, t)
     person.quiet_together = person.left_behind = False
 

@@ -61,7 +61,7 @@ def edit_plan(text: str, table: Table, name: str | None, fields: Mapping[str, An
 
 def _parse(text: str) -> tomlkit.TOMLDocument:
     try:
-        document = tomlkit.parse(text)
+        document = tomlkit.parse(text if text.endswith("\n") or not text else text + "\n")
     except (TOMLKitError, RecursionError) as error:
         raise InputError(f"the plan is not valid TOML: {error}") from error
     for table in TABLES:

@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from host.alerts.people import People, Rules
+from host.alerts.devices import DEVICE_ENTRIES
+from host.alerts.groups import Rules
+from host.alerts.people import People
 from host.alerts.standing import Alerts, signed
 from host.errors import InputError
 from host.plans.deadlines import Deadlines
@@ -61,7 +63,10 @@ class PlanWatcher:
         self.schedule.first_unseen = min(self.schedule.first_unseen, self.people.next_fix)
         for entry in block.entries:
             self._run(entry.time / 1000)
-            _ENTRIES.get(entry.kind, PlanWatcher._pass_on)(self, entry)
+            if entry.kind in _ENTRIES:
+                _ENTRIES[entry.kind](self, entry)
+            elif entry.kind in DEVICE_ENTRIES:
+                DEVICE_ENTRIES[entry.kind](self.people, entry)
         self._run(block.until / 1000)
         self.schedule.crews.read_labels(self.now)
         events, self.alerts.events = self.alerts.events, []
@@ -111,9 +116,6 @@ class PlanWatcher:
         self.people.set_rules(self.plan.rules if self.plan else Rules())
         self.schedule.adopt(self.plan, afresh)
         self.roll_call.asked = self.now
-
-    def _pass_on(self, entry: Entry) -> None:
-        self.people.take(entry)
 
     def _adopt(self, entry: Entry) -> None:
         text = entry.details.get("text") or ""

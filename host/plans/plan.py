@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
 from host.alerts.findings import AROUND_A_BASE
-from host.alerts.people import Group, Rules
+from host.alerts.groups import Group, Rules
 from host.alerts.places import diameter, place
 from host.arrays import Floats, Ints
 from host.errors import InputError
@@ -178,7 +178,7 @@ class Plan:
         for party in (everyone, *self.parties.values()):
             apart = document.apart if party.apart is None else party.apart
             still = document.stationary if party.stationary is None else party.stationary
-            base = None
+            base = np.zeros((0, 2))
             if party.base:
                 base = place(
                     self.landmarks[party.base], self._within(party.base, None, AROUND_A_BASE)

@@ -72,7 +72,7 @@ class RollCall:
             due = since + (people.rules.silence or float(rest["patience"].max(initial=_FIRST_WORD)))
             if due > self.alerts.now:  # look again soon, since their patience may shrink
                 self.asked = min(self.asked, float(due), self.alerts.now + _FIRST_WORD)
-            alerts = {name: [name] for name in missing}
+            alerts: dict[str, list[str]] = {name: [] for name in missing}
             if len(rest) == 0 and len(missing) > 1:
                 alerts = {f"party {party.name}": missing}
             for about, members in alerts.items():

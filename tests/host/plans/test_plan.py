@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 
 from host.errors import InputError
-from host.plans.plan import read_plan
+from host.plans.plan import first_time, plan_entry, read_plan
 from host.recording import Landmark
+
+SEARCH = '[[task]]\nname = "a"\nat = "base"\n'
+PARTY = '[[party]]\nname = "p"\nmembers = ["ann"]\n'
 
 
 def task(name, more=""):
@@ -38,6 +42,18 @@ def read(tmp_path):
         (task("a", "dedline = 5"), "dedline is not a known key"),
         (task("a", "deadline = nan"), "deadline"),
         (task("a", "deadline = -1"), "deadline"),
+        (task("a", 'deadline = "teatime"'), 'such as "90 min", "17:00"'),
+        (task("a", 'deadline = "25:00"'), "not '25:00'"),
+        (task("a", "deadline = 2030-06-01"), "not '2030-06-01'"),
+        (task("a", 'pause = "45"'), 'seconds, or such as "45 min"'),
+        (task("a", 'pause = "1:30"'), 'seconds, or such as "45 min"'),
+        (task("a", "covers = 0.5"), "lasts or covers, not both"),
+        (SEARCH + "covers = 80", "covers: should be less than or equal to 1"),
+        (SEARCH + "covers = 0.8", "covers and width go together"),
+        (SEARCH + "covers = 0.8\nwidth = 20", 'an area or a line, and "base" is a point'),
+        (PARTY + "due = 60", "no base to be back at"),
+        (PARTY + 'base = "moon"', '"p" names the unknown landmark "moon"'),
+        ('zone = "Mars"', "not a time zone"),
         ('[[task]]\nname = "a"', 'task "a": lasts is missing'),
     ],
 )
@@ -67,3 +83,34 @@ def test_a_misspelt_squad_is_refused_where_all_squads_are_known(tmp_path):
     assert read_plan(path, None, {}).tasks[0].squad == "rde"
     with pytest.raises(InputError, match=r'unknown squad "rde" \(known: red\)'):
         read_plan(path, None, {}, ["red", ""])
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ('"45 min"', 2700),
+        ('"1 h 30 min"', 5400),
+        ('"1h30m"', 5400),
+        ('"1.5 Hours"', 5400),
+        ('"2 days, 5 s"', 172_805),
+        ('"9:05"', "09:05:00"),
+        ('"5 PM"', "17:00:00"),
+        ("2030-06-01T17:00:00+02:00", "2030-06-01T17:00:00+02:00"),
+    ],
+)
+def test_times_are_written_as_people_speak(read, written, meant):
+    assert read(task("a", f"deadline = {written}")).steps["a"].deadline == meant
+
+
+def test_a_time_of_day_is_refused_for_a_recording_with_no_dates(tmp_path):
+    (tmp_path / "plan.toml").write_text(task("a", 'deadline = "17:00"'))
+    with pytest.raises(InputError, match="no dates"):
+        plan_entry(0, tmp_path / "plan.toml", None, {})
+
+
+def test_a_row_dated_1970_does_not_start_the_plan(caplog):
+    day = 1_780_000_000_000 + 1000 * np.arange(5)
+    assert first_time(day[::-1]) == first_time(day[:1]) == day[0]
+    assert caplog.text == ""
+    assert first_time(np.append(day, 0)) == day[0]
+    assert "a row dated up to 20601 days before" in caplog.text

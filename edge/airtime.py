@@ -1,9 +1,12 @@
-"""When a transmitter may send. The firmware, the host and the simulated fleet all use this.
+"""When a transmitter may use a shared channel: for the firmware, the host and the simulator.
 
 Times are milliseconds, and `now` is a tick that wraps at 2^30.
 """
 
-from edge import const
+from edge import TYPE_CHECKING, const
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _MASK = const(0x3FFFFFFF)
 # Duty cycles are counted over an hour. A transmitter earns 95% of its share as time passes, and
@@ -11,7 +14,8 @@ _MASK = const(0x3FFFFFFF)
 _EARNED = 0.95
 _CREDIT = const(30000)
 _URGENT_CREDIT = const(170000)
-_QUICK_TRIES = const(12)  # after so many unanswered datagrams the link is down, and retries slow
+_QUICK_TRIES = const(12)  # of an SOS, before it stops crowding out the others
+_WAKING = const(50)  # how long before its turn a radio is woken
 
 
 def airtime(size: float, bits_per_second: float, overhead: int) -> float:
@@ -35,51 +39,58 @@ class Budget:
         self._debt += int(airtime(size, *self._rate) / (self._duty * _EARNED)) + 1
 
 
-class Schedule:
-    """When one subject's next datagram may go.
+class Turns:
+    """One subject's chances to send, once an interval.
 
-    On a link of its own, that is as soon as the last is answered. On a shared channel, which has
-    a `slot`, it is once an interval. With GPS time, turn n starts n slots into each interval, so
-    a turn never moves when boards are added or the interval changes. Without it, a board keeps
-    the moment that last got an answer, and backs off at random from one that did not.
+    With GPS time, turn n starts n slots into each interval, so a turn never moves when boards
+    are added or the interval changes. Without it, a board keeps the moment that last got an
+    answer, and backs off at random from one that did not. An SOS goes out of turn.
     """
 
-    def __init__(self, every: int, retry: int, slot: int, turn: int, seed: int, now: int) -> None:
-        self.every = every
-        self.misses = 0  # datagrams since the last answer
-        self._retry, self._slot, self._turn = retry, slot, turn
+    def __init__(self, budget: Budget, slot: int, turn: int, seed: int) -> None:
+        self.budget, self.slot = budget, slot
+        self._turn = turn
         self._seed = seed % 65536
-        self._since = now
-        self._wait = slot and self._random(every)
 
-    def wait(self, now: int) -> int:
-        passed = (now - self._since) & _MASK
-        return self._wait - passed if passed < self._wait else 0
+    def pause(self, every: int, unix: "int | None", passed: int, misses: int, urgent: bool) -> int:
+        """Until the next chance, when the last was `passed` ago and `misses` were unanswered."""
+        slot = self.slot
+        every = max(every, slot)
+        if urgent and misses < _QUICK_TRIES:
+            return (slot >> 1) + self.random(slot)
+        if urgent:
+            return slot * 10 + self.random(slot * 10)
+        if unix is not None:
+            return slot + (self._turn * slot - unix - slot) % every
+        if misses:
+            return slot + self.random(min(every << min(misses, 5) >> 4, every * 3 >> 1))
+        return every - passed % every
 
-    def hurry(self, now: int) -> None:
-        """Go out of turn, but not in step with others whom the same thing alarmed."""
-        self.misses, self._since, self._wait = 0, now, self._random(self._slot)
-
-    def plan(self, now: int, unix: "int | None", urgent: bool) -> None:
-        """Choose the next moment, after a chance to send or with new knowledge of the time."""
-        slot, misses = self._slot, self.misses
-        every = max(self.every, slot)
-        if not slot:
-            pause = self._retry if misses < _QUICK_TRIES else self._retry * 8
-            wait = misses and pause + self._random(pause >> 2)
-        elif urgent and misses < _QUICK_TRIES:
-            wait = (slot >> 1) + self._random(slot)
-        elif urgent:
-            wait = slot * 10 + self._random(slot * 10)
-        elif unix is not None:
-            wait = slot + (self._turn * slot - unix - slot) % every
-        elif misses:
-            wait = slot + self._random(min(every << min(misses, 5) >> 4, every * 3 >> 1))
-        else:
-            wait = every - ((now - self._since) & _MASK) % every
-        self._since, self._wait = now, wait
-
-    def _random(self, limit: int) -> int:
+    def random(self, limit: int) -> int:
         """From 0 to the limit, by a generator that stays in small integers."""
         self._seed = (self._seed * 3533 + 1) % 65537
         return limit * (self._seed >> 6) >> 10
+
+
+class Sleep:
+    """Keeps a radio off outside its turns."""
+
+    def __init__(self, power: "Callable[[bool], None]", slot: int) -> None:
+        self._power, self._slot = power, slot
+        self._woken_at = self._sent_at = 0  # the first is -1 while it sleeps
+
+    def sent(self, now: int) -> None:
+        self._sent_at = now
+
+    def wait(self, now: int, until_turn: int, is_listening: bool) -> int:
+        """How long it is until the radio can send, or 0."""
+        awaits_reply = is_listening and (now - self._sent_at) & _MASK < 2 * self._slot
+        if until_turn > _WAKING and not awaits_reply:
+            if self._woken_at >= 0:
+                self._power(False)
+            self._woken_at = -1
+            return until_turn - _WAKING
+        if self._woken_at < 0:
+            self._power(True)
+            self._woken_at = now
+        return max(_WAKING - ((now - self._woken_at) & _MASK), 0)

@@ -14,8 +14,4 @@ def difference(later: int, earlier: int) -> int:
     return ahead if ahead < _HALF else ahead - _MASK - 1
 
 
-def after(tick: int, wait: int) -> int:
-    return (tick - _MASK - 1 + wait) & _MASK  # taking 2^30 off first keeps the sum small
-
-
 now = getattr(time, "ticks_ms", lambda: time.monotonic_ns() // 1000000 & _MASK)

@@ -25,6 +25,7 @@ FIELDS = const(9)
 
 UNKNOWN = const(-1)
 TICK_MASK = const(0x3FFFFFFF)
+FAR = const(0x1FFFFFFF)  # the limit of a position, so that the difference of two stays small
 MAX_SPEED = const(16000)  # so that a product of two velocities stays small
 MAX_WINDOW = const(30000)  # so that speed times time stays small
 _MAX_STEP = const(500000)  # so that a step times 1000, and its rounding, stay small

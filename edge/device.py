@@ -1,62 +1,20 @@
-"""Reporters on one link: what a main loop calls. No call here waits for the host."""
+"""What a robot's own loop calls: positions in metres go in, and what the host says comes out."""
 
-from edge import TYPE_CHECKING, clock, const
-from edge.cues import MAX_SPEED
-from edge.frames import FAR
+from edge import TYPE_CHECKING
+from edge.cues import FAR, MAX_SPEED
 from edge.reporter import RECALLED, SEPARATED
+from edge.uplink import Uplink
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Protocol
-
-    from edge.reporter import Reporter
-
-    class Link(Protocol):
-        """Any radio. It may lose, repeat, delay and reorder datagrams.
-
-        It may also have `reset()`, for when replies stop, and `power(on)`, to sleep between turns.
-        """
-
-        def send(self, datagram: bytes) -> None: ...
-
-        def receive(self) -> bytes | None: ...
+    from typing import Any
 
 
-_MASK = const(0x3FFFFFFF)
-_REPLIES_A_POLL = const(8)  # so that a flood cannot hold up the caller's loop
-_RESET_AFTER = const(30000)  # with no reply
-_WAKING = const(50)  # how long before its turn a radio is woken
-_LINKED = const(3)  # fewer unanswered datagrams than this
+class Device(Uplink):
+    """Its properties are as of the host's latest reply, so they are fresh while it is `linked`."""
 
-
-class Device:
-    """Reports for its own subject, under the name "", and for any objects that it sees."""
-
-    def __init__(
-        self,
-        link: "Link",
-        reporters: "dict[str, Reporter]",
-        unit: float,
-        clock: "Callable[[], int]" = clock.now,
-    ) -> None:
-        self.link = link
-        self.reporters = reporters
-        self.unit = unit
-        self.own = reporters[""]
-        self._all = tuple(reporters.values())
-        self._clock = clock
+    def __init__(self, *arguments: "Any") -> None:
+        super().__init__(*arguments)
         self._times: dict[str, int] = {}
-        self._slot = self.own.settings.slot
-        self._power = getattr(link, "power", None) if self._slot else None
-        self._is_awake = True
-        self._sent_at = self._woken_at = clock()
-        self._silent_since = -1  # when the first datagram since the latest reply was sent
-        self._is_listening = self._was_heard = False
-
-    @property
-    def linked(self) -> bool:
-        """Whether the host is answering, and so whether the next four are fresh."""
-        return self._was_heard and self.own.schedule.misses < _LINKED
 
     @property
     def team_size(self) -> int:
@@ -114,71 +72,12 @@ class Device:
 
     def tell(self, news: "str | dict[str, object]") -> None:
         """Send the host an event, as text, or the latest of some values, as a dict."""
-        if isinstance(news, dict):
-            self.own.values = news
-        else:
-            self.own.note(news)
-
-    def poll(self) -> int:
-        """Take replies and send what is due. Call it at least as often as `feed`.
-
-        On a shared channel, it gives the milliseconds within which to call it again.
-        """
-        now = self._clock()
-        if self._is_listening:
-            self._listen(now)
-        if self._power and (wait := self._doze(now)):
-            return wait
-        for reporter in self._all:
-            datagram = reporter.outgoing()
-            if datagram:
-                self.link.send(datagram)
-                self._sent_at, self._is_listening = now, True
-                if self._silent_since < 0:
-                    self._silent_since = now
-        return self._until_turn(now) if self._slot else _MASK
-
-    def _listen(self, now: int) -> None:
-        for _ in range(_REPLIES_A_POLL):
-            reply = self.link.receive()
-            if reply is None:
-                break
-            unanswered = 0
-            for reporter in self._all:
-                if reporter.incoming(reply):
-                    self._silent_since, self._was_heard = -1, True
-                unanswered += reporter.schedule.misses
-            if not unanswered:
-                self._is_listening = False
-                return
-        if self._silent_since >= 0 and (now - self._silent_since) & _MASK >= _RESET_AFTER:
-            self._silent_since = -1
-            if hasattr(self.link, "reset"):
-                self.link.reset()
-
-    def _until_turn(self, now: int) -> int:
-        wait = _MASK
-        for reporter in self._all:
-            wait = min(wait, reporter.schedule.wait(now))
-        return wait
-
-    def _doze(self, now: int) -> int:
-        """Keep the radio off outside its turns. Gives how long it is until it can send, or 0."""
-        wait = self._until_turn(now)
-        awaits_reply = self._is_listening and (now - self._sent_at) & _MASK < 2 * self._slot
-        is_needed = awaits_reply or wait <= _WAKING
-        if self._power and is_needed != self._is_awake:
-            self._power(is_needed)
-            self._is_awake, self._woken_at = is_needed, now
-        if not is_needed:
-            return wait - _WAKING
-        return max(_WAKING - ((now - self._woken_at) & _MASK), 0)
+        self.own.tell(news)
 
 
 def _direction(degrees: "float | None", steps: int) -> int:
-    return (
-        round(degrees * steps / 360) % steps if degrees is not None and abs(degrees) < FAR else -1
-    )
+    is_known = degrees is not None and abs(degrees) < FAR
+    return round((degrees or 0) * steps / 360) % steps if is_known else -1
 
 
 def _size(value: "float | None", step: float, most: int) -> int:

@@ -4,15 +4,14 @@ import json
 import os
 
 from edge import TYPE_CHECKING, const
-from edge.airtime import Budget
-from edge.device import Device
-from edge.reporter import HEALTH, Reporter, Settings
+from edge.reporter import Reporter, Settings
 from edge.seal import Seal
 
 if TYPE_CHECKING:
     from typing import Any
 
-    from edge.device import Link
+    from edge.device import Device
+    from edge.uplink import Link
 
 FORMAT = const(2)
 SETTINGS = "teamcue.json"
@@ -21,12 +20,18 @@ MODULE = "teamcue_module"
 _BOOTS = "teamcue.boot"
 
 
-def connect(link: "Link | None" = None, behaviours: bool = False) -> Device:
+def connect(link: "Link | None" = None, behaviours: bool = False) -> "Device":
     """The device that was deployed, on the link of its settings or on one of your own.
 
     It runs the deployed module at each fix, and with `behaviours` the deployed bank.
     """
-    settings = load_settings()
+    from edge.device import Device
+
+    return build(Device, load_settings(), link, behaviours)  # type: ignore[no-any-return]
+
+
+def build(kind: "Any", settings: "Any", link: "Link | None", behaviours: bool) -> "Any":
+    """An uplink of that class."""
     if link is None and "modem" in settings:
         from edge.slip import Serial
 
@@ -37,13 +42,17 @@ def connect(link: "Link | None" = None, behaviours: bool = False) -> Device:
         link = Udp(**settings["udp"])
     boot, resets = _next_boot()
     reporting = Settings(**settings["reporting"])
-    budget = Budget(*settings["radio"]) if "radio" in settings else None
-    reporters = {
-        name: Reporter(Seal(number, bytes(key)), boot, reporting, turn=turn, budget=budget)
-        for name, (number, key, turn) in settings["keys"].items()
-    }
-    device = Device(link, reporters, settings["unit"])
-    device.own.health[HEALTH.index("resets")] = resets
+    reporters, turns = {}, None
+    if "radio" in settings:
+        from edge.airtime import Budget, Turns
+
+        budget = Budget(*settings["radio"])
+    for name, (number, key, turn) in settings["keys"].items():
+        if "radio" in settings:
+            turns = Turns(budget, settings["slot"], turn, boot + number)
+        reporters[name] = Reporter(Seal(number, bytes(key)), boot, reporting, turns=turns)
+    device = kind(link, reporters, settings["unit"])
+    device.own.health[-1] = min(resets, 65535)
     behaviours = behaviours and settings["behaviours"]
     if settings["module"] or behaviours:
         from edge.extras import Extras

@@ -1,8 +1,7 @@
 """A GPS receiver as a source: one fix for each of its moments, in the site's integers."""
 
 from edge import TYPE_CHECKING, clock, const
-from edge.cues import MAX_SPEED
-from edge.frames import FAR
+from edge.cues import FAR, MAX_SPEED
 from edge.nmea import DEGREE, Parser
 
 if TYPE_CHECKING:
@@ -12,6 +11,7 @@ if TYPE_CHECKING:
     from edge.reporter import Reporter
 
 _MASK = const(0x3FFFFFFF)
+_QUARTER = const(540000000)  # of a turn, in the parser's angles
 _DAY = const(86400000)
 _MAX_STEP_BACK = const(5000)  # talkers lag each other, and a leap second may be learned late
 _MAX_SLIP = const(60000)  # between the receiver's time and the board's, from fix to fix
@@ -24,7 +24,7 @@ def project(weights: "Sequence[Any]", lat: int, lon: int) -> "tuple[int, int]":
     """
     lat0, lon0, a, b, c, d, e, f, g, h, i = weights
     east = lon - lon0
-    if abs(east) > 90 * DEGREE:
+    if not -_QUARTER < east < _QUARTER:
         east = (east + 180 * DEGREE) % (360 * DEGREE) - 180 * DEGREE
     north, square = lat - lat0, float(east) * east
     x = east * (a + north * (b + north * c) + square * d)
@@ -53,10 +53,14 @@ class Gps:
 
     def feed(self, data: bytes) -> None:
         for time_of_day, lat, lon, day, accuracy, knots, course in self.parser.feed(data):
-            behind = (self._time_of_day - time_of_day) % _DAY
-            if self._time_of_day >= 0 and behind <= _MAX_STEP_BACK:
+            step, now = (time_of_day - self._time_of_day) % _DAY, self._clock()
+            if self._time_of_day >= 0 and not 0 < step < _DAY - _MAX_STEP_BACK:
                 continue
-            self._advance(time_of_day)
+            waited = (now - self._heard_at) & _MASK
+            if self._time_of_day < 0 or not -_MAX_SLIP < step - waited < _MAX_SLIP:
+                step, self._day = waited or 1, -1
+            self._tick = (self._tick - _MASK - 1 + step) & _MASK  # less 2^30, it stays small
+            self._time_of_day, self._heard_at = time_of_day, now
             x, y = project(self._weights, lat, lon)
             if not (-FAR < x < FAR and -FAR < y < FAR):
                 continue
@@ -67,12 +71,3 @@ class Gps:
             if day >= 0 and day != self._day:
                 self._day = day
                 self._reporter.date(day * _DAY + time_of_day)
-
-    def _advance(self, time_of_day: int) -> None:
-        now = self._clock()
-        waited = (now - self._heard_at) & _MASK
-        step = (time_of_day - self._time_of_day) % _DAY
-        if self._time_of_day < 0 or abs(step - waited) > _MAX_SLIP:
-            step, self._day = max(waited, 1), -1
-        self._tick = clock.after(self._tick, step)
-        self._time_of_day, self._heard_at = time_of_day, now

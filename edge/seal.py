@@ -1,8 +1,12 @@
 """Authenticated encryption of a datagram, for both ends of a link.
 
-The construction is SIV (Rogaway and Shrimpton, 2006): an HMAC-SHA256 tag covers the header and
-the body, and with the header it seeds a key stream of SHA-256 in counter mode. A header is never
-used twice; if one were, it would show only whether the two bodies are equal.
+The construction is SIV (Rogaway and Shrimpton, 2006): the tag covers the header and the body, and
+with the header it seeds a counter-mode key stream. A header is never used twice; if one were, it
+would show only whether the two bodies are equal.
+
+Both parts are SHA-256 of a key and then the message, which takes a board half the time of HMAC.
+Such a hash can be extended only by someone who knows all of it. A tag shows a quarter, and the
+key stream's inputs are too short to hold the padding that an extension would need.
 """
 
 import struct
@@ -24,8 +28,8 @@ def header(datagram: bytes) -> "tuple[int, int, int, int] | None":
     """The kind, device number, boot and counter that a datagram claims, if its size is possible."""
     if not ENVELOPE <= len(datagram) <= MAX_DATAGRAM:
         return None
-    kind, high, low, boot, counter = struct.unpack_from(">BBHII", datagram)
-    return kind, high << 16 | low, boot, counter
+    first, boot, counter = struct.unpack_from(">III", datagram)
+    return first >> 24, first & 0xFFFFFF, boot, counter
 
 
 class Seal:
@@ -33,47 +37,33 @@ class Seal:
 
     def __init__(self, number: int, key: bytes) -> None:
         self.number = number
-        master = _pads(key)
-        self._tagging = _pads(_hmac(master, b"teamcue tag", b""))
-        self._streaming = _hmac(master, b"teamcue stream", b"")
-
-    def head(self, kind: int, boot: int, counter: int) -> bytes:
-        return struct.pack(">III", kind << 24 | self.number, boot, counter)
+        self._tagging = sha256(key + b"teamcue tag").digest()
+        self._streaming = sha256(key + b"teamcue stream").digest()
 
     def close(self, kind: int, boot: int, counter: int, body: bytes) -> bytes:
-        head = self.head(kind, boot, counter)
-        envelope = head + _hmac(self._tagging, head, body)[:_TAG]
+        head = struct.pack(">III", kind << 24 | self.number, boot, counter)
+        envelope = head + self._tag(head, body)
         return envelope + self._cipher(envelope, body)
 
     def open(self, datagram: bytes) -> "bytes | None":
         """The body of a datagram that has a `header`, or None if this key did not seal it."""
         body = self._cipher(datagram[:ENVELOPE], datagram[ENVELOPE:])
-        tag = _hmac(self._tagging, datagram[:_HEADER], body)
-        wrong = 0
-        for at in range(_TAG):  # unlike ==, this does not stop at the first wrong byte
-            wrong |= tag[at] ^ datagram[_HEADER + at]
+        tag = self._tag(datagram[:_HEADER], body)
+        # Unlike ==, this does not stop at the first wrong byte.
+        wrong = int.from_bytes(tag, "big") ^ int.from_bytes(datagram[_HEADER:ENVELOPE], "big")
         return None if wrong else body
 
+    def _tag(self, head: bytes, body: bytes) -> bytes:
+        hashed = sha256(self._tagging)
+        hashed.update(head)
+        hashed.update(body)
+        return hashed.digest()[:_TAG]
+
     def _cipher(self, envelope: bytes, text: bytes) -> bytes:
-        # Key, envelope and counter always make 53 bytes, which SHA-256 takes in one block.
-        seed, stream, size = self._streaming + envelope, b"", len(text)
+        first = sha256(self._streaming)
+        first.update(envelope)
+        stream, size = first.digest(), len(text)
         while len(stream) < size:
-            block = sha256(seed)
-            block.update(bytes((len(stream) >> 5,)))
-            stream += block.digest()
+            stream += sha256(self._streaming + envelope + bytes((len(stream) >> 5,))).digest()
         mixed = int.from_bytes(text, "big") ^ int.from_bytes(stream[:size], "big")
         return mixed.to_bytes(size, "big")
-
-
-# Boards have SHA-256 but no hmac module, so this is RFC 2104 for keys of up to 64 bytes.
-def _pads(key: bytes) -> "tuple[bytes, bytes]":
-    key += bytes(64 - len(key))
-    return bytes(byte ^ 0x36 for byte in key), bytes(byte ^ 0x5C for byte in key)
-
-
-def _hmac(pads: "tuple[bytes, bytes]", head: bytes, body: bytes) -> bytes:
-    inner, outer = sha256(pads[0]), sha256(pads[1])
-    inner.update(head)
-    inner.update(body)
-    outer.update(inner.digest())
-    return outer.digest()

@@ -5,41 +5,52 @@ import time
 
 import machine
 
-from edge import TYPE_CHECKING, clock, const, firmware
+from edge import TYPE_CHECKING, const, firmware
 from edge.gps import Gps
-from edge.receiver import FIXED, Receiver
+from edge.reporter import RECALLED, SEPARATED
+from edge.uplink import Uplink
 
 if TYPE_CHECKING:
     from typing import Any
 
-_MASK = const(0x3FFFFFFF)
 # Between passes of the loop. It does not divide a second, so some fixes are read without delay.
-_PASS = const(230)
+_PASS = const(410)
 _WATCHDOG = const(8000)  # about the longest that an RP2040 allows
-_HOLD = const(400)  # for which the button must be held
+_HOLD = const(3)  # passes for which the button must be held
 _SOS = "teamcue.sos"  # a file that is there until the host has an SOS, so a reset cannot lose one
 
-# A round is 16 passes. These give a pin's value in each, from the lowest bit.
-_ROUND = const(16)
+# A round is 12 passes. These give a pin's value in each, from the lowest bit.
+_ROUND = const(12)
 _RUNNING = const(0b1)
 _HAS_FIX = const(0b100)
 _HAS_LINK = const(0b1110000)
-_CALLING = const(0b0101010101010101)
+_CALLING = const(0b010101010101)
 _HEARD = const(0b1111)
-_SEPARATED = const(0b101)
-_RECALLED = const(0b10101)
+_ALONE = const(0b101)
+_COME_BACK = const(0b10101)
 
-# Millivolts of a lithium-ion cell under a light load, at 0%, 10% and so on: a rule of thumb.
-_DISCHARGE = 3300, 3600, 3700, 3750, 3790, 3830, 3870, 3920, 3970, 4060, 4170
+# What the receiver did in the last round.
+_SILENT = const(0)
+_GARBLED = const(1)
+_SEARCHING = const(2)
+_FIXED = const(3)
+_BAUD_RATES = 9600, 38400, 115200, 4800, 57600, 19200
+_ROUNDS_BETWEEN_COMMANDS = const(100)  # a receiver that loses its power forgets them
+# RMC for each fix and GGA for every fifth, as u-blox and MediaTek want it. Each ignores the other.
+_SAY_LESS = (
+    b"$PUBX,40,GSV,0,0,0,0,0,0*59\r\n$PUBX,40,GSA,0,0,0,0,0,0*4E\r\n"
+    b"$PUBX,40,GLL,0,0,0,0,0,0*5C\r\n$PUBX,40,VTG,0,0,0,0,0,0*5E\r\n"
+    b"$PUBX,40,GGA,0,5,5,5,5,0*5A\r\n$PMTK314,0,1,0,5,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0*2C\r\n"
+)
 
 
 class Tracker:
     def __init__(self) -> None:
         settings = firmware.load_settings()
-        pins = settings["pins"]
-        self.device = firmware.connect(behaviours=True)
-        gps = Gps(self.device.own, settings["projection"], settings["unit"])
-        self.receiver = Receiver(settings["gps"], gps)
+        pins, self._port = settings["pins"], settings["gps"]
+        self.uplink: Uplink = firmware.build(Uplink, settings, None, True)
+        self.gps = Gps(self.uplink.own, settings["projection"], settings["unit"])
+        self.uart = firmware.open_uart(self._port)
         self._light = firmware.output_pin(pins.get("led"))
         self._buzzer = firmware.output_pin(pins.get("buzzer"))
         self._button: Any = None
@@ -47,87 +58,91 @@ class Tracker:
         if "button" in pins:
             self._button = machine.Pin(pins["button"], machine.Pin.IN, machine.Pin.PULL_UP)
         if "battery" in pins:
-            self._battery = machine.ADC(machine.Pin(pins["battery"]))
-            if hasattr(self._battery, "atten"):  # an ESP32 would otherwise read only to 1 V
-                self._battery.atten(machine.ADC.ATTN_11DB)
-        self._millivolts = 0
-        self._pressed_at = -1
-        self._is_held = self._is_calling = False
-        self._pass = self._flashes = self._beeps = 0
-        if _SOS in os.listdir():
-            self._call()
+            from edge.battery import Battery
+
+            self._battery = Battery(pins["battery"])
+        self._is_heard = False
+        self._presses = self._flashes = self._beeps = self._idle = self._garbled = self._told = 0
+        self._passes = _ROUND
+        self._is_calling = _SOS in os.listdir()
+        if self._is_calling:
+            self.uplink.own.raise_sos()
         self.watchdog = machine.WDT(timeout=_WATCHDOG)
 
     def poll(self) -> int:
         """One pass of the loop. Gives the milliseconds to sleep."""
         self.watchdog.feed()
-        self.receiver.read()
+        waiting = self.uart.any()
+        if waiting:
+            self._is_heard, self._idle = True, 0
+            self.gps.feed(self.uart.read(waiting))
         if self._button and not self._button.value():
             self._press()
-        elif self._pressed_at >= 0:
-            self._pressed_at, self._is_held = -1, False
-        self._pass -= 1
-        if self._pass < 0:
+        else:
+            self._presses = 0
+        self._passes -= 1
+        if not self._passes:
             self._start_round()
         if self._flashes:
             self._flashes = _signal(self._light, self._flashes)
         if self._beeps:
             self._beeps = _signal(self._buzzer, self._beeps)
-        wait = self.device.poll()
-        return wait if wait < _PASS else _PASS
+        idle = self._idle if self._idle > _PASS else self.uplink.poll()
+        self._idle = idle - _PASS
+        return idle if idle < _PASS else _PASS
 
     def _press(self) -> None:
-        now = clock.now()
-        if self._pressed_at < 0:
-            self._pressed_at = now
-        elif not self._is_held and (now - self._pressed_at) & _MASK >= _HOLD:
-            self._is_held = True
-            self._call()
+        self._presses += 1
+        if self._presses == _HOLD:
+            self.uplink.own.raise_sos()
+            self._is_calling, self._idle, self._flashes = True, 0, _CALLING << 1
             open(_SOS, "w").close()
 
-    def _call(self) -> None:
-        self.device.sos()
-        self._is_calling, self._pass = True, 0
-
     def _start_round(self) -> None:
-        device, receiver = self.device, self.receiver
-        self._pass = _ROUND - 1
-        receiver.check()
-        health, parser = device.own.health, receiver.gps.parser
-        if receiver.state != health[2]:
-            device.own.restate()
-        health[1], health[2], health[3] = parser.satellites, receiver.state, parser.errors
+        uplink, health, parser = self.uplink, self.uplink.own.health, self.gps.parser
+        self._passes, state = _ROUND, self._check_receiver()
+        if state != health[2]:
+            uplink.own.restate()
+        health[1], health[2], health[3] = parser.satellites, state, min(parser.errors, 65535)
         if self._battery:
-            health[0] = self._charge()
+            health[0] = self._battery.percent()
 
-        flashes, beeps = _RUNNING | _HAS_FIX * (receiver.state == FIXED), 0
-        if device.linked:
+        flashes, beeps = _RUNNING | _HAS_FIX * (state == _FIXED), 0
+        if uplink.linked:
             flashes |= _HAS_LINK
-            beeps = _RECALLED if device.recalled else _SEPARATED * device.separated
-        if device.own.sos >= 0:
+            flags = uplink.own.reply[5]
+            beeps = _COME_BACK if flags & RECALLED else _ALONE if flags & SEPARATED else 0
+        if uplink.own.sos >= 0:
             flashes = _CALLING
         elif self._is_calling:
             self._is_calling, beeps = False, _HEARD
             os.remove(_SOS)
         self._flashes, self._beeps = flashes << 1, beeps << 1
 
-    def _charge(self) -> int:
-        """In per cent, from a cell's voltage halved by two resistors, and smoothed over dips."""
-        adc = self._battery
-        reading = adc.read_uv() // 500 if hasattr(adc, "read_uv") else adc.read_u16() * 6600 >> 16
-        self._millivolts = level = (3 * (self._millivolts or reading) + reading) >> 2
-        for step in range(10):
-            low, high = _DISCHARGE[step], _DISCHARGE[step + 1]
-            if level < high:
-                return int(max(10 * step + 10 * (level - low) // (high - low), 0))
-        return 100
+    def _check_receiver(self) -> int:
+        """Look for its baud rate, or tell it to say only what is read. Gives its state."""
+        gps, parser, state = self.gps, self.gps.parser, _SILENT
+        self._told -= self._told > 0
+        if parser.sentences:
+            state, self._garbled = _FIXED if gps.fixes else _SEARCHING, 0
+            if parser.unwanted and not self._told:
+                self._told = _ROUNDS_BETWEEN_COMMANDS
+                self.uart.write(_SAY_LESS)
+        elif self._is_heard:
+            state, self._port["baudrate"] = _GARBLED, _BAUD_RATES[self._garbled % 6]
+            self.uart = firmware.open_uart(self._port)
+            self._garbled += 1
+        parser.sentences = parser.unwanted = gps.fixes = 0
+        self._is_heard = False
+        return state
 
 
 def _signal(pin: "Any", pattern: int) -> int:
-    """Move a pattern on by one bit. Its lowest is the pin's present value."""
-    if pin and (pattern ^ pattern >> 1) & 1:
-        pin.value(pattern >> 1 & 1)
-    return pattern >> 1
+    """Move a pattern on by one bit, and put its lowest on the pin."""
+    pattern >>= 1
+    if pin:
+        pin.value(pattern & 1)
+    return pattern
 
 
 def run() -> None:

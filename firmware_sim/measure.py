@@ -11,7 +11,7 @@ import numpy as np
 from edge import slip
 from edge.cues import TICK_MASK
 from edge.firmware import MODULE
-from edge.frames import MAX_FRAME, pack_into
+from edge.outbox import MAX_FRAME, pack_into
 from edge.seal import Seal, header
 from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.interpreter import DeviceError, Endless, MicroPython
@@ -37,16 +37,14 @@ _EACH_STEP = "step", "module", "behaviours"  # the parts that a long run goes th
 # In the order in which they import each other, so that each is loaded on its own.
 _MODULES = (
     "cues",
-    "frames",
     "outbox",
     "sampler",
     "seal",
-    "airtime",
     "reporter",
-    "device",
+    "uplink",
     "firmware",
 )
-_TRACKER_MODULES = "nmea", "gps", "receiver", "tracker"
+_TRACKER_MODULES = "nmea", "gps", "tracker"
 
 
 class Oversized(InputError):
@@ -150,14 +148,14 @@ class _Bench:
             while goes_on:
                 sent, goes_on = self._run()
                 for one in sent * is_up:
-                    self.board.run(f"rig.hardware.link.waiting.append({self._answer(one)!r})")
+                    self.board.run(f"rig.hardware.link.arrive({self._answer(one)!r})")
             if is_up:
                 measures.fixes += 1
                 measures.seconds += interval / 1000
             if index == len(self.track) - 1:
                 measures.awake_seconds = self.board.evaluate("rig.awake") / 1000
             if self.is_chatty and self.obeys and self.configuration.origin:
-                self.is_chatty = not self.board.evaluate("rig.tracker.receiver._uart.sent")
+                self.is_chatty = not self.board.evaluate("rig.tracker.uart.sent")
             if self.fuel > _FUEL_IN_ALL:
                 break
 

@@ -15,8 +15,7 @@ from itertools import islice
 import numpy as np
 
 from edge import clock as ticks
-from edge.cues import TICK_MASK
-from edge.frames import FAR
+from edge.cues import FAR, TICK_MASK
 from edge.reporter import Reporter, Settings
 from edge.seal import MAX_DATAGRAM, Seal, header
 from host import wire

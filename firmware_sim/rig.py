@@ -5,6 +5,7 @@ and calls the real `ticks_ms`, at which the host reads the fuel gauge.
 """
 
 import gc
+import io
 import sys
 import time
 from array import array
@@ -21,6 +22,15 @@ lap = getattr(time, "ticks_ms")  # noqa: B009
 heap_used = getattr(gc, "mem_alloc")  # noqa: B009
 
 
+class Number:
+    """Gives its value by a built-in call, as hardware does. One in Python would cost twice that."""
+
+    def __init__(self, value: int = 0) -> None:
+        stream = io.BytesIO()
+        self.get, self.set = stream.tell, stream.seek
+        self.set(value)
+
+
 class Port:
     """A UART or a socket. It takes the memory of a UART's buffers."""
 
@@ -28,39 +38,33 @@ class Port:
         self.buffers = bytearray(size)
         self.sent: list[bytes] = []
         self.waiting: list[bytes] = []
+        self.write = self.sent.append
+        self.count = Number()
+        self.any = self.count.get
 
-    def any(self) -> int:
-        return len(self.waiting)
+    def arrive(self, data: bytes) -> None:
+        self.waiting.append(data)
+        self.count.set(len(self.waiting))
 
     def read(self, _: int) -> bytes:
-        return b"" + self.waiting.pop(0)  # a copy, as a real one makes
-
-    def recv(self, size: int) -> bytes:
         if not self.waiting:
             raise OSError(11)
-        return self.read(size)
+        self.count.set(len(self.waiting) - 1)
+        return self.waiting.pop(0)[:]  # a copy, as a real one makes
 
-    def write(self, data: bytes, _: object = None) -> None:
-        self.sent.append(data)
+    def sendto(self, data: bytes, _: object) -> None:
+        self.write(data)
 
-    sendto = write
-
-    def setblocking(self, _: object = None) -> None:
-        pass
-
-    close = setblocking
+    recv = read
+    close = setblocking = bool
 
 
 class Pin:
     IN = OUT = PULL_UP = 0
 
-    def __init__(self, *_: object, value: int = 1) -> None:
-        self.level = value
-
-    def value(self, level: "int | None" = None) -> int:
-        if level is not None:
-            self.level = level
-        return self.level
+    def __init__(self, *_: object, value: "int | None" = None) -> None:
+        level = Number(1 if value is None else value)
+        self.get, self.value = level.get, level.get if value is None else level.set
 
     def read_u16(self) -> int:
         return 38000
@@ -71,21 +75,17 @@ class Hardware:
 
     STA_IF = AF_INET = SOCK_DGRAM = 0
     Pin = ADC = Pin
+    feed = bool
 
     def __init__(self) -> None:
-        self.now = 1000000  # long enough after the start to need all its bytes
+        self.clock = Number(1000000)  # long enough after the start to need all its bytes
+        self.ticks_ms, self.isconnected = self.clock.get, Number(1).get
         self.link = Port()
         for name in ("time", "os", "machine", "network", "socket"):
             sys.modules[name] = self  # type: ignore[assignment]
 
-    def ticks_ms(self) -> int:
-        return self.now
-
     def urandom(self, size: int) -> bytes:
         return b"\xa5" * size
-
-    def listdir(self) -> "list[str]":
-        return []
 
     def UART(self, _: int, rxbuf: int = 256, txbuf: int = 256, **__: int) -> Port:
         return Port(rxbuf + txbuf)
@@ -96,10 +96,11 @@ class Hardware:
     def getaddrinfo(self, host: str, port: int, _: int) -> "list[list[tuple[str, int]]]":
         return [[(host, port)]]
 
-    def feed(self, _: object = 0, timeout: object = 0) -> "Hardware":
+    def WDT(self, *_: object, **__: object) -> "Hardware":
         return self
 
-    WDT = WLAN = active = connect = isconnected = feed
+    WLAN = active = connect = WDT
+    listdir = list
 
 
 class Rig:
@@ -108,7 +109,7 @@ class Rig:
         self.path = array("i", path)  # interval, x and y of each fix
         self.marks = array("i", range(2 * _MOST_MARKS))  # a part, and the heap in use at its start
         self.marked = self.steps = self.awake = self.part = self.read = 0
-        self.began = self.until = self.hardware.now
+        self.now = self.began = self.until = self.hardware.ticks_ms()
         self.given: Any = None
         self.tracker: Any = None
         self.device: Any = None
@@ -119,7 +120,7 @@ class Rig:
             from edge.tracker import Tracker
 
             self.tracker = Tracker()
-            self.device = self.tracker.device
+            self.device = self.tracker.uplink
         else:
             from edge import firmware
 
@@ -132,7 +133,7 @@ class Rig:
         self.device.poll = self._metered(_LINK, self.device.poll)
         self.device.own.feed = self._metered(_STEP, self.feed)
         if self.tracker:
-            gps = self.tracker.receiver.gps
+            gps = self.tracker.gps
             gps.feed = self._metered(_POSITION, gps.feed)
         if extras := self.device.own.extras:
             extras.run_module = self._metered(_MODULE, extras.run_module)
@@ -155,15 +156,16 @@ class Rig:
 
     def run(self) -> "tuple[list[bytes], bool, list[int]]":
         """Go on until a datagram is sent or the next fix is due."""
-        hardware, link = self.hardware, self.hardware.link
+        link = self.hardware.link
         link.sent.clear()
-        while hardware.now < self.until and not link.sent and self.marked < _MOST_MARKS:
+        while self.now < self.until and not link.sent and self.marked < _MOST_MARKS:
             wait = self._track() if self.tracker else self._drive()
             sleep = getattr(self.device.link, "_sleep", None)
-            self.awake += 0 if sleep and sleep.level else wait
-            hardware.now += wait
+            self.awake += 0 if sleep and sleep.get() else wait
+            self.now += wait
+            self.hardware.clock.set(self.now)
         marks, self.marked = list(self.marks[: self.marked]), 0
-        return link.sent, hardware.now < self.until, marks
+        return link.sent, self.now < self.until, marks
 
     def endure(self, count: int) -> None:
         """Go round the path with the link down, and no marks."""
@@ -171,19 +173,21 @@ class Rig:
         self.marked = -1
         for _ in range(count):
             at = self.steps * 3 % len(self.path)
-            hardware.now = (hardware.now - _MASK - 1 + self.path[at]) & _MASK
-            self.feed(self.path[at + 1], self.path[at + 2], -1, hardware.now)
+            self.now = (self.now - _MASK - 1 + self.path[at]) & _MASK
+            hardware.clock.set(self.now)
+            self.feed(self.path[at + 1], self.path[at + 2], -1, self.now)
             self.steps += 1
             if self.steps % 250 == 0:
                 self.device.poll()
                 hardware.link.sent.clear()
-        own._notes.clear()  # they are bounded, but may fill too slowly to show it
+        if own.notes:  # they are bounded, but may fill too slowly to show it
+            own.notes.waiting.clear()
 
     def _track(self) -> int:
         """One pass of a tracker's loop, with what has come at 9600 baud since the last."""
-        size = (self.hardware.now - self.began) * 960 // 1000 - self.read
+        size = (self.now - self.began) * 960 // 1000 - self.read
         if size and self.given:
-            self.tracker.receiver._uart.waiting.append(self.given[:size])
+            self.tracker.uart.arrive(self.given[:size])
         self.given, self.read = self.given[size:], self.read + size
         self._mark(_LOOP)
         wait: int = self.tracker.poll()
@@ -199,7 +203,7 @@ class Rig:
         self._mark(_LOOP)
         self.device.poll()
         self._mark(_RIG)
-        left = self.until - self.hardware.now
+        left = self.until - self.now
         return (left + 1) // 2 if given else left
 
     def _mark(self, part: int) -> None:

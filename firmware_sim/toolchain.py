@@ -51,11 +51,11 @@ def interpreter_path() -> Path:
     return path
 
 
-def compile_module(path: Path) -> bytes:
+def compile_module(path: Path, *options: str) -> bytes:
     """Bytecode for any board. Compiling on the board would need 3.5 times the memory."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "module.mpy")
-        arguments = ["-s", path.name, "-o", str(output), str(path.absolute())]
+        arguments = [*options, "-s", path.name, "-o", str(output), str(path.absolute())]
         compiler = mpy_cross.run(*arguments, stderr=subprocess.PIPE, text=True)
         _, complaint = compiler.communicate()
         if compiler.returncode:
@@ -66,6 +66,6 @@ def compile_module(path: Path) -> bytes:
 
 @cache
 def edge_package() -> dict[str, bytes]:
-    """The compiled `edge` package, by path on a board."""
+    """The compiled `edge` package, by path on a board. Line numbers would take 1 KB there."""
     sources = sorted(Path(edge.__file__).parent.glob("*.py"))
-    return {f"edge/{source.stem}.mpy": compile_module(source) for source in sources}
+    return {f"edge/{source.stem}.mpy": compile_module(source, "-O3") for source in sources}

@@ -44,15 +44,14 @@ def sentence(text: str) -> bytes:
 
 
 def sentences(unix_ms: int, lat: float, lon: float, chatter: bool = True) -> bytes:
-    """What a common receiver says for one fix: with `chatter`, all that it says when new."""
+    """What a common receiver says for one fix: as it comes, or once told to stop its chatter."""
     moment = datetime.fromtimestamp(unix_ms // 1000, UTC)
     time = f"{moment:%H%M%S}.{unix_ms % 1000:03}"
     place = f"{_angle(lat, 2)},{'NS'[lat < 0]},{_angle(lon, 3)},{'EW'[lon < 0]}"
-    texts = (
-        f"GNRMC,{time},A,{place},2.340,77.52,{moment:%d%m%y},,,A",
-        f"GNGGA,{time},{place},1,08,0.90,83.1,M,45.5,M,,",
-        *_CHATTER * chatter,
-    )
+    texts = [f"GNRMC,{time},A,{place},2.340,77.52,{moment:%d%m%y},,,A"]
+    if chatter or moment.second % 5 == 0:
+        texts.append(f"GNGGA,{time},{place},1,08,0.90,83.1,M,45.5,M,,")
+    texts += _CHATTER * chatter
     return b"".join(map(sentence, texts))
 
 

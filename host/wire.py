@@ -13,12 +13,35 @@ import numpy as np
 from edge import reporter
 from edge.airtime import Budget
 from edge.clock import difference
-from edge.cues import TICK_MASK
-from edge.frames import BRIEF, FIELDS, UNIT
+from edge.cues import FAR, MAX_SPEED, TICK_MASK
+from edge.outbox import BRIEF
 from edge.seal import REPLY, REPORT, Seal
 from host.arrays import Floats, Ints
 from host.positions import Positions, Source
 from host.watching import EntryKind
+
+UNIT = 0  # stands for the site's unit, in which lengths are counted
+# Each field's column in `Positions`, what one step of it is, and its least and most. Where
+# the least is -1, that means unknown. The most useful come first, since those that do not fit
+# are left off the end. The first nine always fit.
+FIELDS = (
+    ("time", 1, 0, TICK_MASK),
+    ("x", UNIT, -FAR, FAR),
+    ("y", UNIT, -FAR, FAR),
+    ("heading", 360 / 256, -1, 255),
+    ("accuracy", 0.1, -1, 65535),
+    ("speed", UNIT, -1, MAX_SPEED),
+    ("course", 2, -1, 179),
+    ("vx", UNIT, -MAX_SPEED, MAX_SPEED),
+    ("vy", UNIT, -MAX_SPEED, MAX_SPEED),
+    ("still", 0.01, -1, 100),
+    ("mean_speed", UNIT, -1, MAX_SPEED),
+    ("peak_speed", UNIT, -1, MAX_SPEED),
+    ("pace", UNIT, -1, MAX_SPEED),
+    ("acceleration", UNIT, -FAR, FAR),
+    ("turn", UNIT, -FAR, FAR),
+)
+HEALTH = "battery", "satellites", "receiver", "errors", "resets"  # each -1 if unknown
 
 GPS_ERA = 1024 * 7 * 86_400_000  # a receiver's count of weeks rolls over after this
 MAX_SKEW = 5000  # a stated time further than this from the host's is not believed
@@ -29,7 +52,7 @@ _DAY = 86_400_000
 _MAX_ACTIVITY = 32  # bytes of its name
 _, _, _LEAST, _MOST = zip(*FIELDS, strict=True)
 _PADDING = [[LEFT_OFF] * (len(FIELDS) - length) for length in range(len(FIELDS) + 1)]
-_RECEIVER = {  # by the states of `edge.receiver`
+_RECEIVER = {  # by the states of `edge.tracker`
     0: "its GPS receiver is silent: check the wiring",
     1: "its GPS receiver is garbled: trying other baud rates",
     2: "no GPS fix",
@@ -103,7 +126,7 @@ def receive(
     health = None
     if status := keyed.get(reporter.STATUS):
         boot = _set_clock(boot, status, now, trust_clock)
-        stated = zip(("dropped", *reporter.HEALTH), status[3:], strict=True)
+        stated = zip(("dropped", *HEALTH), status[3:], strict=True)
         health = {name: value for name, value in stated if value >= 0}
     if boot is None:
         reply = _reply(-1, 0, reporter.SEND_STATUS, feedback)
@@ -312,7 +335,7 @@ def _is_count(value: Any) -> bool:
 
 
 def _is_status(status: Any) -> bool:
-    is_whole = type(status) is list and len(status) == 4 + len(reporter.HEALTH)
+    is_whole = type(status) is list and len(status) == 4 + len(HEALTH)
     return is_whole and all(map(_is_count, status))
 
 

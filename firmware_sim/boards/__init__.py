@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from edge.airtime import airtime
-from edge.frames import MAX_FRAME
+from edge.outbox import MAX_FRAME
 from edge.seal import ENVELOPE, MAX_DATAGRAM
 from host.errors import InputError
 from host.formats.settings import read_toml
@@ -50,7 +50,7 @@ class Link(_Strict):
     overhead: Annotated[int, Field(ge=0)] = 2  # bytes on the air beside each datagram
     payload: Annotated[int, Field(ge=_MIN_PAYLOAD, le=MAX_DATAGRAM)] = 250
     duty: Annotated[float, Field(ge=0.001, le=1)] = 1  # the share of time that it may send
-    shared: bool | None = None  # one channel for all; unset, any link with a duty cycle is
+    shared: bool = False  # one channel for all, as any link with a duty cycle is taken to be
     baud: Annotated[int, Field(gt=0)] = 9600  # between a shared radio's modems and their ends
     idle_ma: Current = 0
     busy_ma: Current = 0
@@ -71,7 +71,7 @@ class Link(_Strict):
     @property
     def slot_ms(self) -> int:
         """A turn holds the longest report and its reply. 0 if the link is not shared."""
-        if not (self.duty < 1 if self.shared is None else self.shared):
+        if not self.shared and self.duty == 1:
             return 0
         report = self.airtime_ms(self.payload) + 2 * self.uart_ms(self.payload)
         reply = HOST_MS + self.uart_ms(_REPLY) + self.airtime_ms(_REPLY)
@@ -80,8 +80,8 @@ class Link(_Strict):
 
     @property
     def radio(self) -> tuple[float, int, float] | None:
-        """The arguments of `edge.airtime.Budget`, if it needs one."""
-        return (self.bits_per_second, self.overhead, self.duty) if self.duty < 1 else None
+        """The arguments of `edge.airtime.Budget`, if the link is shared."""
+        return (self.bits_per_second, self.overhead, self.duty) if self.slot_ms else None
 
 
 LINKS = {

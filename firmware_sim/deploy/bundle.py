@@ -103,7 +103,6 @@ class Configuration:
             "outbox": self.outbox,
             "payload": link.payload,
             "retry": link.retry_ms,
-            "slot": link.slot_ms,
         }
 
     def settings(self) -> Settings:
@@ -126,7 +125,7 @@ class Configuration:
         else:
             settings["modem"] = _options(board.modem)
         if board.link.radio:
-            settings["radio"] = board.link.radio
+            settings |= {"radio": board.link.radio, "slot": board.link.slot_ms}
         if self.origin:
             settings["gps"] = _options(board.gps)
             settings["projection"] = fit_projection(self.origin, self.sensing.unit)

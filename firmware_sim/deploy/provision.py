@@ -24,7 +24,7 @@ from host.live.withdrawals import with_objects
 
 log = logging.getLogger(__name__)
 Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
-_STEPS = 2000
+_FIXES, _STEPS = 90, 2000  # of the check that it fits
 _CAUTIOUS_BOARD = "pico-w"  # the slowest
 
 
@@ -138,7 +138,7 @@ def _configure(site: Site, order: Order, board: Board, is_remote: bool) -> Confi
         configuration = replace(configuration, behaviours=onboard)
 
     try:
-        walk = made_up_walk(configuration.fix_interval)
+        walk = made_up_walk(configuration.fix_interval)[:_FIXES]
         measures = measure(configuration, walk, _STEPS, len(order.objects))
     except (Endless, Oversized) as error:
         raise Unfit(f"{order.module}: {error}") from error

@@ -6,11 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from edge.airtime import Budget
+from edge.airtime import Budget, Turns
 from edge.clock import difference
 from edge.cues import TICK_MASK
 from edge.device import Device
-from edge.frames import FIELDS
 from edge.reporter import Reporter
 from edge.seal import Seal, header
 from firmware_sim.boards import HOST_MS
@@ -25,7 +24,7 @@ TIMELY_SOS = 15_000
 _POLL_EVERY = 100  # on a link of its own, while it has something to send
 _PATIENCE = 600_000  # how long after the last fix the devices go on trying
 _RECEIVER_DELAY = 30, 200  # from a fix to its sentences, which differs from receiver to receiver
-_LOOP_DELAY = 230  # at most, before a board reads them
+_LOOP_DELAY = 410  # at most, before a board reads them
 _FEEDBACK = wire.Feedback(4, "travel")
 
 
@@ -54,8 +53,9 @@ class _Board:
         chance, radio = fleet.channel.random, fleet.link.radio
         self.lead = chance.getrandbits(30) * fleet.is_shared
         self.delay = chance.randint(*_RECEIVER_DELAY)
-        boot, budget = chance.getrandbits(32), Budget(*radio) if radio else None
-        self.reporter = Reporter(seal, boot, fleet.settings, self.clock, subject, budget)
+        boot = chance.getrandbits(32)
+        turns = Turns(Budget(*radio), fleet.link.slot_ms, subject, boot) if radio else None
+        self.reporter = Reporter(seal, boot, fleet.settings, self.clock, turns)
         self.device = Device(self, {"": self.reporter}, 1, self.clock)
         self.replies: deque[bytes] = deque()
         self.is_awake, self.is_dated = True, not fleet.channel.conditions.gps_time
@@ -205,7 +205,7 @@ class Fleet:
 
     def _count(self, fixes: int) -> tuple[Ints, Positions]:
         tally = self.tally
-        rows = np.array(list(self._arrivals.values()), np.int64).reshape(-1, 3 + len(FIELDS))
+        rows = np.array(list(self._arrivals.values()), np.int64).reshape(-1, 3 + len(wire.FIELDS))
         arrived, frames = rows[:, 0], wire.positions(rows[:, 1], rows[:, 3:], self._unit)
         tally.fixes, tally.collisions = fixes, self.channel.collisions
         tally.delivered = len(np.unique(rows[:, 1:3], axis=0))

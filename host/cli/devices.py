@@ -109,7 +109,7 @@ def simulate(
         raise InputError("a GPS tracker has no way to see an object: --object needs --library")
     origin = None if library or not chosen.gps else (track and track.origin) or _ANYWHERE
     configuration = Configuration(chosen, sensing, origin, tolerance, heartbeat, every)
-    configuration = replace(configuration, wifi=("van", "secret"), module=module, has_battery=True)
+    configuration = replace(configuration, wifi=("van", "secret"), module=module)
     walk = track or walks.made_up_walk(configuration.fix_interval)
     if behaviours:
         onboard = _onboard(

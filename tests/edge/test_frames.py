@@ -2,7 +2,8 @@ import random
 
 import msgpack
 
-from edge.frames import FIELDS, MAX_FRAME, pack_into
+from edge.outbox import MAX_FRAME, pack_into
+from host.wire import FIELDS
 
 EDGES = [
     -(2**30),
@@ -34,12 +35,21 @@ def packed(values):
 def test_a_frame_is_the_shortest_msgpack_of_as_many_fields_as_fit():
     rng = random.Random(0)
     for _ in range(5000):
-        values = [rng.randint(-32, 127) for _ in range(rng.choice([7, 15]))]
+        values = [rng.randint(-32, 127) for _ in range(rng.choice([9, 15]))]
         for field in rng.choices(range(len(values)), k=rng.choice([0, 1, 5, 15])):
             values[field] = rng.choice([*EDGES, rng.randrange(-(2**30), 2**30)])
         count = max(n for n in range(16) if len(msgpack.packb(values[:n])) <= MAX_FRAME)
         assert msgpack.unpackb(packed(values)) == values[:count]
         assert len(packed(values)) == len(msgpack.packb(values[:count]))
+
+
+def test_a_brief_frame_holds_any_fix():
+    rng = random.Random(0)
+    for _ in range(5000):
+        limits = [(least, most) for _, _, least, most in FIELDS[:7]]
+        values = [min(max(rng.choice(EDGES), least), most) for least, most in limits]
+        assert msgpack.unpackb(packed(values)) == values
+    assert len(packed([2**30 - 1, -32000, 32000, -1, 50, 13, 179])) == 18
 
 
 def test_the_position_and_velocity_always_fit():

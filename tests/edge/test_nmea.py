@@ -11,7 +11,7 @@ from host.formats.receivers import accuracy_of
 GOOD = b"$GNRMC,120000.00,A,1230.000,N,04515.000,E,0.0,,010326,,,A*6E"
 TEXT = GOOD[1:-3].decode()
 DAY = (date(2026, 3, 1) - date(1970, 1, 1)).days
-FIX = (12 * 3600000, 12.5 * DEGREE, 45.25 * DEGREE, DAY, -1, 0, -1)
+FIX = [12 * 3600000, 12.5 * DEGREE, 45.25 * DEGREE, DAY, -1, 0, -1]
 GGA = "GPGGA,120000.00,1230.000,N,04515.000,E,1,08,0.9,,M,,M,,"
 LOGS = {
     "april6_2019": 2,
@@ -94,8 +94,14 @@ def test_the_sentences_of_a_moment_make_one_fix_and_any_can_veto_it(order):
     fixes, errors = parse(data)
     assert (len(fixes), errors) == (3, 0)
     assert fixes[1:] == [
-        (FIX[0] + 1000 * n, *FIX[1:4], dm, 250, 88) for n, dm in ((1, 45), (2, 23))
+        [FIX[0] + 1000 * n, *FIX[1:4], dm, 250, 88] for n, dm in ((1, 45), (2, 23))
     ]
+
+
+def test_a_moments_quality_stands_for_five_seconds():
+    data = sentence(GGA.replace(",1,08", ",6,08"))
+    data += b"".join(sentence(TEXT.replace("120000", f"12000{n}")) for n in range(9))
+    assert [fix[0] - FIX[0] for fix in parse(data)[0]] == [6000, 7000, 8000]
 
 
 @pytest.mark.parametrize("quality", [1, 2, 3, 4, 5, 9])

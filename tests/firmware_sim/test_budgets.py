@@ -36,8 +36,10 @@ def test_the_firmware_meets_its_budgets_on_a_pico_w(teamcue):
     report = json.loads(teamcue("simulate", "--board", "pico-w", "--json").stdout)
     assert report["fits"]
     assert report["allocated_bytes_per_step"] == 0
-    assert 0 < report["step_ms"] <= 2.5
-    assert 15_000 < report["resident_bytes"] <= 48_000
+    assert 0 < report["step_ms"] <= 2
+    assert 15_000 < report["resident_bytes"] <= 32_000
+    assert report["second_ms"] <= 8 and report["allocated_bytes_per_second"] <= 4000
+    assert report["second_ms_range"][0] < report["second_ms"] < report["second_ms_range"][1]
     assert report["live_bytes"]["1000"] == report["live_bytes"]["100000"] < 64 * 1024
     assert report["frame_bytes"] <= 24
     assert report["datagram_bytes"] <= 44

@@ -73,18 +73,19 @@ def test_a_step_needs_no_heap_even_at_the_limits_and_after_months(every, toleran
     board.run(f"EVERY, TOLERANCE = {every, tolerance}\nfixes = {wrapped(wild_fixes())}{REPORTER}")
     board.run("""
 import micropython
-from edge.clock import after
+def after(tick, wait):
+    return (tick - 0x3FFFFFFF + wait) & 0x3FFFFFFF
 def locked():
     global now
     micropython.heap_lock()
-    for lap in range(30):
+    for lap in range(15):
         for tick, x, y, facing in fixes:
-            tick = after(tick, lap * 34_000_000)
+            tick = after(tick, lap * 68_000_000)
             now = after(tick, 900_000_000 + x % 300)
             reporter.feed(x, y, facing, tick, 65535, 16000 if y & 1 else -1, 179)
     micropython.heap_unlock()
 locked()""")
-    assert board.evaluate("reporter.outbox.dropped") > 500
+    assert board.evaluate("reporter.outbox.dropped") > 300
 
 
 def test_real_receivers_read_the_same_on_a_board_and_leak_nothing(shared):

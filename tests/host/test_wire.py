@@ -353,7 +353,7 @@ def test_a_sealed_body_that_is_no_report_is_refused(report):
 def test_damaged_sealed_bodies_raise_nothing_else():
     pair, rng, refused = Pair(trust=True), random.Random(0), 0
     pair.device.feed(5, 5)
-    pair.device.note({"a": 1})
+    pair.device.tell("a")
     sound = SEAL.open(pair.device.outgoing())
     for counter in range(10, 10000):
         body = bytearray(sound)

@@ -6,9 +6,7 @@ from edge import const
 
 DEGREE = const(6000000)  # angles are in 1e-5 of a minute, which is under 2 cm
 _MAX_SENTENCE = const(120)  # the standard says 82, and precise receivers exceed it
-_RATING_LASTS = const(
-    5000
-)  # milliseconds for which one moment's quality stands
+_RATING_LASTS = const(5000)  # milliseconds for which one moment's quality stands
 _MAX_HDOP = const(200)  # tenths
 
 _RMC = const(1)

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ except Exception as error:
     machine.reset()
 """
 _BEHAVIOUR_MODULES = ("edge/bank.mpy", "edge/regions.mpy")
+_GPS_TOP_SPEED = 100  # metres a second
 _FITTED_RADIUS = 30_000  # metres
 _MAX_PROJECTION_ERROR = 0.5
 
@@ -91,6 +92,9 @@ class Configuration:
             raise InputError(f"the tolerance must be 0 to {MAX_TOLERANCE * sensing.unit:g} m")
         if not 0 < self.heartbeat <= MAX_HEARTBEAT:
             raise InputError(f"the heartbeat must be above 0 and at most {MAX_HEARTBEAT:g} s")
+        if self.origin:  # a receiver's fixes are alike for every model
+            top_speed = round(_GPS_TOP_SPEED / sensing.unit)
+            sensing = replace(sensing, span=750, window=8000, gap=15_000, top_speed=top_speed)
         return {
             "span": sensing.span,
             "window": sensing.window,

@@ -170,7 +170,7 @@ def fleet(
     recording = own or degrade(random_exercise(seed, 600, boards), seed, intervals=(1, 1))
     loaded = _model(model, own)
     board = _board("pico-w", link)
-    devices = Configuration(board, loaded.sensing, None, tolerance, heartbeat, every)
+    devices = Configuration(board, loaded.sensing, recording.origin, tolerance, heartbeat, every)
     places = _landmarks(landmarks, recording)
     outcome = simulate_fleet(recording, loaded, devices, conditions, lateness, places)
     typer.echo(json.dumps(asdict(outcome)) if as_json else describe(outcome))

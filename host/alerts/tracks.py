@@ -93,6 +93,7 @@ _FEWEST_MISSED, _GRACE = 3.5, 240.0  # but no slow or patchy device is given mor
 _NEW_HABIT = 120.0  # the least silence, until there have been three gaps
 LONG_SILENCE = 1200.0  # for a device with no habit yet, or one that says nothing at rest
 _LONGEST_REST = 1800.0
+_ABSENT = 86400.0  # a gap after which a device's habit is learnt afresh
 _FORGETTING = 3600.0  # seconds in which a long gap fades
 _LEAST_STRIDE = 15.0  # shorter steps may be noise
 _RAPID = 10.0  # seconds: a vehicle's fixes come so fast and evenly that they tell nothing
@@ -121,6 +122,8 @@ def hear(person: Record, t: float) -> None:
         person.resumed = t
     if person.first == NEVER:
         person.first = t
+    elif gap > _ABSENT:
+        person.gaps, person.longest = 0, 0.0
     elif gap > 0 and person.excused <= person.reported:
         person.gaps += 1
         # One silence says nothing of the rate. A second like it is the device's way.

@@ -180,16 +180,22 @@ def shapes(packed: bytes) -> dict[str, Any]:
 
 
 def _area_parts(landmark: Landmark, _: float, grid: Samples, covered: Any) -> list[Any]:
-    area, cells = _shape(landmark), grid.cells[covered == 0]
+    area = _shape(landmark)
+    if not covered.any():
+        return [area, shapely.Polygon()]
+    # Slivers at the edge hold no sample, so they go with the gap beside them.
+    gaps = _squares(grid, grid.cells[covered == 0]).buffer(grid.side, join_style="mitre")
+    gaps = area.intersection(gaps.difference(_squares(grid, grid.cells[covered == 1])))
+    return [gaps, area.difference(gaps)]
+
+
+def _squares(grid: Samples, cells: Ints) -> Any:
     row, column = np.divmod(cells, grid.columns)
     starts = run_starts(cells + row - np.arange(len(cells)))  # of runs along a row
     first, last = starts[:-1], starts[1:] - 1
-    union = shapely.union_all(
-        shapely.box(column[first], row[first], column[last] + 1, row[first] + 1)
-    )
-    gaps = shapely.transform(union.simplify(0), lambda p: p * grid.side + (grid.left, grid.bottom))
-    gaps = area.intersection(gaps) if covered.any() else area
-    return [gaps, area.difference(gaps)]
+    runs = shapely.box(column[first], row[first], column[last] + 1, row[first] + 1)
+    union = shapely.union_all(runs).simplify(0)
+    return shapely.transform(union, lambda points: points * grid.side + (grid.left, grid.bottom))
 
 
 def _line_parts(landmark: Landmark, width: float, grid: Samples, covered: Any) -> list[Any]:

@@ -120,5 +120,5 @@ def test_the_share_and_the_shapes_agree_with_buffered_tracks(seed):
     found = {
         name: shape(one) for name, one in shapes(coverage_grids([scene.watcher])["search"]).items()
     }
-    assert found["covered"].symmetric_difference(truth).area < 1.5 * truth.length  # metres
+    assert found["covered"].symmetric_difference(truth).area < 1.2 * truth.length  # metres
     assert found["covered"].area + found["gaps"].area == pytest.approx(area.area, rel=0.001)

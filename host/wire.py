@@ -1,6 +1,7 @@
 """The host's end of the wire, with no I/O: a sealed report in; frames, entries and a reply out."""
 
 import json
+import math
 import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -47,6 +48,7 @@ GPS_ERA = 1024 * 7 * 86_400_000  # a receiver's count of weeks rolls over after 
 MAX_SKEW = 5000  # a stated time further than this from the host's is not believed
 MAX_DRIFT = 0.001  # of a board's clock
 MAX_DELAY = 300_000  # a longer one means that the board's clock stood still
+STILL = 0.5  # metres a second, below which a subject counts as still
 LEFT_OFF = -(2**31)  # stands for a field that a frame did not have
 _DAY = 86_400_000
 _MAX_ACTIVITY = 32  # bytes of its name
@@ -181,6 +183,12 @@ def rounded(fixes: Positions, unit: float) -> Positions:
         is_unknown = (counted[name] < 0) & (least == -1)
         columns[name] = np.where(is_unknown, np.nan, counted[name] * (step or unit))
     return replace(fixes, **columns)
+
+
+def tracker_cues(unit: float) -> dict[str, int]:
+    """How a GPS tracker works out its motion, whatever the model. For `edge.reporter.Settings`."""
+    top_speed, slow = round(100 / unit), math.ceil(STILL / unit)
+    return {"span": 750, "window": 8000, "gap": 15_000, "top_speed": top_speed, "slow": slow}
 
 
 def describe_health(health: Mapping[str, int]) -> str:

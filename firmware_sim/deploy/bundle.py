@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,13 @@ from edge import firmware, nmea
 from edge.reporter import Settings
 from firmware_sim.boards import Board, Uart
 from firmware_sim.toolchain import compile_module, edge_package
+from host import wire
 from host.cues.sensing import Sensing
 from host.errors import InputError
 from host.formats.projection import Origin, to_degrees
 
 MAX_EVERY = 3600
 SHARED_EVERY = 60  # seconds between frames on a shared channel, unless set
-STILL = 0.5  # metres a second
 MAX_HEARTBEAT = 60.0
 MAX_TOLERANCE = 20_000  # units, so that its square stays a small integer
 MAIN = b"""# Written by teamcue deploy, which replaces this file unless it has been edited.
@@ -38,7 +38,6 @@ except Exception as error:
     machine.reset()
 """
 _BEHAVIOUR_MODULES = ("edge/bank.mpy", "edge/regions.mpy")
-_GPS_TOP_SPEED = 100  # metres a second
 _FITTED_RADIUS = 30_000  # metres
 _MAX_PROJECTION_ERROR = 0.5
 
@@ -92,15 +91,10 @@ class Configuration:
             raise InputError(f"the tolerance must be 0 to {MAX_TOLERANCE * sensing.unit:g} m")
         if not 0 < self.heartbeat <= MAX_HEARTBEAT:
             raise InputError(f"the heartbeat must be above 0 and at most {MAX_HEARTBEAT:g} s")
-        if self.origin:  # a receiver's fixes are alike for every model
-            top_speed = round(_GPS_TOP_SPEED / sensing.unit)
-            sensing = replace(sensing, span=750, window=8000, gap=15_000, top_speed=top_speed)
+        cues = {name: getattr(sensing, name) for name in ("span", "window", "gap", "top_speed")}
         return {
-            "span": sensing.span,
-            "window": sensing.window,
-            "gap": sensing.gap,
-            "top_speed": sensing.top_speed,
-            "slow": math.ceil(STILL / sensing.unit),
+            **wire.tracker_cues(sensing.unit),
+            **({} if self.origin else cues),
             "every": self.every_ms,
             "tolerance": round(tolerance),
             "heartbeat": round(self.heartbeat * 1000),

@@ -31,9 +31,10 @@ from host.pipeline import recognise
 from host.recognition.options import Options
 from host.recognition.teammates import Seating, Teammates, fit_teammates
 from host.recording import Landmarks, Recording
+from host.training import fit_ticks
 from host.training import train as training
 from host.training.fit_stage import Dataset, Examples
-from host.training.train import LabelledScene
+from host.training.fit_ticks import LabelledScene, labelled_scene
 
 TICK = 2000
 HALF_WIDTHS = (0, 2, 4, 8, 16, 30)  # seconds
@@ -59,7 +60,7 @@ class Experiment:
         raw = [self.table_1(scene) for scene in self.scenes]
         slots = [(scene.pairs.slot, scene.tick[scene.pairs.a]) for scene in self.scenes]
         cues = self.scored(raw, slots, taught)
-        together = [training.together(s.inputs.scene, s.truth["team"]) for s in self.thirds]
+        together = [fit_ticks.together(s.inputs.scene, s.truth["team"]) for s in self.thirds]
         lesson = Dataset.of([Examples(cues[k], *slots[k], together[k]) for k in taught], ())
         model = fit_teammates(lesson, [self.scenes[k] for k in taught], lambda _: None)[0]
         windowed = Options(window=self.seconds)
@@ -219,9 +220,7 @@ def lines(recording: Recording, landmarks: Landmarks) -> Iterator[tuple[str, ...
     sampled = [third[third.milliseconds % TICK == 0] for third in thirds]
     sensing = replace(Sensing.learn(sampled), tick=TICK)
     names = {column: recording.labels[column].names for column in ("team", "activity")}
-    studies = [
-        training.labelled_scene(third, {}, sensing, (), OBJECTS, names, {}) for third in sampled
-    ]
+    studies = [labelled_scene(third, {}, sensing, (), OBJECTS, names, {}) for third in sampled]
     for seconds in HALF_WIDTHS:
         experiment = Experiment(studies, seconds)
         windowed, best = experiment.run().values()

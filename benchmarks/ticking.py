@@ -45,7 +45,7 @@ def engine(behaviours: str, model: str, data: Path) -> float:
 def viterbi(cap: int = 10, chains: int = 20, ticks: int = 3600, size: int = 6) -> float:
     """Interleaved sticky chains in blocks of 100 ticks, with the filter's probabilities."""
     random = np.random.default_rng(0)
-    labels = (random.integers(size, size=(ticks, chains)) * (random.random((ticks, chains)) < 0.03))
+    labels = random.integers(size, size=(ticks, chains)) * (random.random((ticks, chains)) < 0.03)
     scores = np.eye(size)[labels.cumsum(0).ravel() % size] + random.normal(size=(labels.size, size))
     tick, chain = np.divmod(np.arange(len(scores)), chains)
     fresh = tick == 0

@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from host.analysis import Analysis as Analysis
+    from host.api import analyse as analyse
     from host.api import events as events
     from host.api import recognise as recognise
     from host.api import train as train
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from host.recording import Landmark as Landmark
 
 _HOMES = {
+    "Analysis": "analysis",
     "Engine": "recognition.engine",
     "InputError": "errors",
     "Landmark": "recording",
@@ -27,6 +30,7 @@ _HOMES = {
     "Options": "recognition.options",
     "Reading": "formats",
     "Scene": "cues.scene",
+    "analyse": "api",
     "events": "api",
     "load": "recognition.model",
     "recognise": "api",

@@ -1,7 +1,7 @@
 """Array types, and the few operations on tables of arrays that every layer shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -19,19 +19,30 @@ class Table:
     """Columns of equal length. A field is an array, or a dict of arrays."""
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(next(iter(vars(self).values())))
 
     def __getitem__(self, rows: slice | Ints | Flags) -> Self:
-        def pick(column: Any) -> Any:
-            if isinstance(column, dict):
-                return {name: part[rows] for name, part in column.items()}
-            return column[rows]
+        if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
+            rows = np.flatnonzero(rows)  # once, and not for each column
+        picked = {
+            name: {k: part[rows] for k, part in column.items()}
+            if type(column) is dict
+            else column[rows]
+            for name, column in vars(self).items()
+        }
+        return self._of_columns(picked)
 
-        return replace(self, **{name: pick(column) for name, column in vars(self).items()})
+    @classmethod
+    def _of_columns(cls, columns: dict[str, Any]) -> Self:
+        """Three times as quick as the constructor of a frozen class."""
+        table = object.__new__(cls)
+        vars(table).update(columns)
+        return table
 
     @classmethod
     def join(cls, tables: Sequence[Self]) -> Self:
         """The rows of one or more tables, in order."""
+        tables = [table for table in tables if len(table)] or tables[:1]
         if len(tables) == 1:
             return tables[0]
 
@@ -40,7 +51,9 @@ class Table:
                 return {name: stack([column[name] for column in columns]) for name in columns[0]}
             return np.concatenate(columns)
 
-        return cls(**{name: stack([vars(t)[name] for t in tables]) for name in vars(tables[0])})
+        return cls._of_columns(
+            {name: stack([vars(t)[name] for t in tables]) for name in vars(tables[0])}
+        )
 
 
 def grown(array: Array, rows: int, fill: float = 0) -> Array:
@@ -54,6 +67,6 @@ def grown(array: Array, rows: int, fill: float = 0) -> Array:
 
 def run_starts(values: NDArray[Any]) -> Ints:
     """Where each run of equal values starts, and last, where they all end."""
-    if len(values) == 0:
-        return np.zeros(1, np.int64)
-    return np.concatenate(([0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]))
+    starts = np.ones(len(values) + 1, np.bool_)
+    np.not_equal(values[1:], values[:-1], out=starts[1:-1])
+    return starts.nonzero()[0]

@@ -43,6 +43,8 @@ class Setup:
 
 def build_engine(setup: Setup, options: Options = NO_LAG, watch: bool = True) -> Engine:
     """Without `watch` it gives the same labels, sooner, and no events."""
+    if not setup.landmarks:
+        setup = replace(setup, landmarks=setup.model.default_landmarks)
     return Engine(setup.model, setup.landmarks, options, _watchers(setup) if watch else ())
 
 
@@ -86,11 +88,13 @@ class Playback:
         To `narrate` with no behaviours, written or learned, it takes the shipped ones that suit.
         """
         if model is None:
-            model = default_model(recording.origin is not None)
+            model = default_model(recording.origin is not None, recording.format)
             log.info("Using the shipped model '%s'.", model)
         if not isinstance(model, Model):
             model = load(model)
-        places = {} if landmarks is None else read_landmarks(landmarks, recording.origin)
+        places = model.default_landmarks
+        if landmarks is not None:
+            places = places | read_landmarks(landmarks, recording.origin)
         setup, things = Setup(model, places, zone=zone), (*model.objects, *object_names(objects))
         if behaviours is not None or (narrate and not model.behaviours):
             from host.behaviours.setting import suit

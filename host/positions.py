@@ -51,13 +51,24 @@ class Positions(Table):
         **known: ArrayLike | None,
     ) -> Self:
         """From arrays or single values. Columns that are not given are unknown."""
-        given = {"subject": subject, "time": time, "source": source, "x": x, "y": y}
-        given |= {name: values for name, values in known.items() if values is not None}
-        rows = np.broadcast(*given.values()).size
-        columns = dict.fromkeys(MEASURES, np.full(rows, np.nan))
-        for name, values in given.items():
-            columns[name] = np.full(rows, values, np.int64 if name in _WHOLE else np.float64)
-        return cls(**columns)
+        given = {name: values for name, values in known.items() if values is not None}
+        rows = np.broadcast(subject, time, x, y, source, *given.values()).size
+        whole, real = np.empty((3, rows), np.int64), np.empty((3 + len(given), rows))
+        whole[0], whole[1], whole[2], real[0], real[1], real[2] = (
+            subject,
+            time,
+            source,
+            x,
+            y,
+            np.nan,
+        )
+        columns = {"subject": whole[0], "time": whole[1], "source": whole[2]}
+        columns |= {"x": real[0], "y": real[1]} | dict.fromkeys(MEASURES, real[2])
+        for row, (name, values) in enumerate(given.items(), 3):
+            if name not in MEASURES:
+                raise TypeError(f"a position has no measure '{name}'")
+            real[row], columns[name] = values, real[row]
+        return cls._of_columns(columns)
 
 
 _WHOLE = ("subject", "time", "source")

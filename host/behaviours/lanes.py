@@ -38,23 +38,20 @@ class Lanes:
     state = ("keys", "belief", "level")
 
     def __init__(self, table: Table) -> None:
-        self.table = table
-        self.keys = np.zeros(0, np.int64)
-        self.belief = np.zeros((len(table["start"]), 0, table["slots"]))
-        self.level = np.zeros(0)
+        self.table, self.bank = table, Bank(table, 0)
+        self.keys, self.belief, self.level = np.zeros(0, np.int64), self.bank.belief, np.zeros(0)
 
     def run(self, times: Ints, counts: Ints, seen: Sightings) -> list[Change]:
         """Step through the ticks at some times, given their numbers."""
         keys, before, lane = _merged(self.keys, seen.subject << 32 | seen.other + 1)
         if len(keys) == 0:
             return []
-        states, _, slots = self.belief.shape
-        belief, level = np.zeros((states, len(keys), slots)), np.zeros(len(keys))
-        belief[:, before], level[before] = self.belief, self.level
-        likelihood = np.zeros((len(times), states, len(keys)))
-        likelihood[np.searchsorted(times, seen.time), :, lane] = seen.likelihood.T
+        if len(keys) > len(self.keys):
+            self._arrange(keys, before, slice(None))
+        likelihood = np.zeros((len(times), len(self.belief), len(keys)))
+        likelihood[times.searchsorted(seen.time), :, lane] = seen.likelihood.T
 
-        bank = self._bank(belief, level)
+        bank = self._bank()
         changes = [
             Change(time, kind, *_parties(keys[moved]), chance, seconds)
             for time, count, column in zip(
@@ -62,25 +59,37 @@ class Lanes:
             )
             for moved, kind, chance, seconds in bank.step(count, column)
         ]
-        stay = np.sort(lane[seen.time == times[-1]])
-        self.keys, self.level = keys[stay], bank.level[stay]
-        self.belief = bank.belief.reshape(belief.shape)[:, stay]
+        self.belief, self.level = bank.belief, bank.level
+        stay = lane[seen.time == times[-1]]
+        if len(stay) < len(keys):
+            stay.sort()
+            self._arrange(keys[stay], slice(None), stay)
         return changes
 
     def in_progress(self, time: int) -> Iterator[Change]:
-        bank = self._bank(self.belief, self.level)
         for lane in np.flatnonzero(self.level == UNDER_WAY).tolist():
-            yield Change(time, "started", *_parties(self.keys[lane]), *bank.forecast(lane))
+            yield Change(time, "started", *_parties(self.keys[lane]), *self._bank().forecast(lane))
 
     def instances(self, subject: int, other: int) -> Floats:
         """A lane's belief as [state, slot]: all zero if it is out of sight."""
         lane = self.keys == (subject << 32 | other + 1)
-        return np.asarray(self.belief[:, lane].sum(axis=1))
+        return np.asarray(self._by_lane()[:, lane].sum(axis=1))
 
-    def _bank(self, belief: Floats, level: Floats) -> Bank:
-        bank = Bank(self.table, len(level))
-        bank.resume(belief.reshape(len(belief), -1), level)
-        return bank
+    def _by_lane(self) -> Floats:
+        return np.reshape(self.belief, (len(self.belief), len(self.keys), self.table["slots"]))
+
+    def _arrange(self, keys: Ints, places: Ints | slice, kept: Ints | slice) -> None:
+        """Have these lanes, with some of the present ones at their places among them."""
+        belief = np.zeros((len(self.belief), len(keys), self.table["slots"]))
+        level = np.zeros(len(keys))
+        belief[:, places], level[places] = self._by_lane()[:, kept], self.level[kept]
+        self.keys, self.belief, self.level = keys, belief.reshape(len(belief), -1), level
+
+    def _bank(self) -> Bank:
+        if self.bank.belief is not self.belief:  # lanes have come or gone, or were restored
+            self.bank.lanes = len(self.keys)
+            self.bank.resume(self.belief, self.level)
+        return self.bank
 
 
 class Smoother:
@@ -118,6 +127,9 @@ class Smoother:
 
 def _merged(old: Ints, new: Ints) -> tuple[Ints, Ints, Ints]:
     """The distinct keys of two lists, and the places of each list's keys among them."""
+    if old.shape == new.shape and (old == new).all():  # as at most ticks
+        places = np.arange(len(old))
+        return old, places, places
     keys, places = np.unique(np.concatenate([old, new]), return_inverse=True)
     return keys, places[: len(old)], places[len(old) :]
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from host.arrays import Ints
+from host.arrays import Ints, run_starts
 from host.behaviours.definitions import BLANK, Definitions
 from host.behaviours.lanes import NOBODY, Change, Lanes
 from host.behaviours.learned import Learned, Scored
@@ -58,7 +58,7 @@ class Narrator:
     def follow(self, ticks: Poses | Scored, roster: Roster, until: int) -> list[Event]:
         """Take what the source has made of the next ticks."""
         times = self._times(ticks.time, until)
-        size = int(np.clip(_MOST_ROWS * len(times) // max(len(ticks), 1), 1, _MOST_TICKS))
+        size = min(max(_MOST_ROWS * len(times) // max(len(ticks), 1), 1), _MOST_TICKS)
         events = []
         for start in range(0, len(times), size):
             part = times[start : start + size]
@@ -78,15 +78,13 @@ class Narrator:
 
     def _times(self, seen: Ints, until: int) -> Ints:
         """The ticks to step through: those with rows, and the first of each empty stretch."""
-        busy = np.unique(seen)
-        known = busy if self.latest is None else np.append(self.latest, busy)
-        if len(known) == 0:
-            return known
-        if self.first is None:
-            self.first = int(busy[0])
-        following = known + self.tick
-        self.latest = int(known[-1]) if following[-1] > until else None
-        return np.union1d(busy, following[following <= until])
+        busy = seen[run_starts(seen)[:-1]].tolist()
+        known = busy if self.latest is None else [self.latest, *busy]
+        if self.first is None and busy:
+            self.first = busy[0]
+        self.latest = known[-1] if known and known[-1] + self.tick > until else None
+        following = {time + self.tick for time in known if time + self.tick <= until}
+        return np.array(sorted(following.union(busy)), np.int64)
 
     def _stretch(self, times: Ints, rows: Any, roster: Roster) -> list[Event]:
         counts = (times - (self.first or 0)) // self.tick

@@ -1,15 +1,16 @@
 """What written behaviours observe: who is paired with what, and which regions they are in."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from edge.regions import View, likelihoods
-from host.arrays import Floats, Ints
+from host.arrays import Flags, Floats, Ints
 from host.behaviours import tables
-from host.behaviours.definitions import ANYONE, Definitions
+from host.behaviours.definitions import ANYONE, Behaviour, Definitions
 from host.behaviours.lanes import NOBODY, Sightings, Smoother
 from host.cues import places
 from host.cues.neighbours import nearest_pairs
@@ -30,24 +31,21 @@ class Stretch:
     poses: Poses
     motion: Floats
     roster: Roster
+    paired: dict[str, tuple[Ints, Ints]] = field(default_factory=dict)
 
     @cached_property
     def actors(self) -> Ints:
         """The rows that are not objects."""
         return np.flatnonzero(~np.array(self.roster.is_object, bool)[self.poses.subject])
 
-    @cached_property
-    def squads(self) -> tuple[list[str], Ints]:
-        """The squads' names, and that of each row."""
-        names, codes = np.unique(self.roster.squads, return_inverse=True)
-        return names.tolist(), codes[self.poses.subject]
-
     def pairs(self, object_name: str | None) -> tuple[Ints, Ints]:
         """The rows of subjects and of their objects. With no object, a subject has itself."""
         if object_name is None:
             return self.actors, self.actors
-        own, other = self._neighbours if object_name == ANYONE else self._with(object_name)
-        return own[own != other], other[own != other]
+        if object_name not in self.paired:
+            own, other = self._neighbours() if object_name == ANYONE else self._with(object_name)
+            self.paired[object_name] = own[own != other], other[own != other]
+        return self.paired[object_name]
 
     def _with(self, name: str) -> tuple[Ints, Ints]:
         time = self.poses.time
@@ -56,7 +54,6 @@ class Stretch:
         seen = np.append(time[track], NEVER)[row] == time[self.actors]
         return self.actors[seen], track[row[seen]]
 
-    @cached_property
     def _neighbours(self) -> tuple[Ints, Ints]:
         rows = self.actors
         a, b, rank_a, rank_b = nearest_pairs(self.poses.time[rows], *self.motion[:2, rows])
@@ -110,20 +107,26 @@ class Written:
         """A subject whose squad has no such place as the behaviour needs is never sighted."""
         behaviour = table["written"]
         own, other = stretch.pairs(behaviour.object)
+        motions = stretch.motion.take(own, axis=1), stretch.motion[:4].take(other, axis=1)
         likelihood = np.zeros((len(table["start"]), len(own)))
-
-        def observe(rows: slice | Ints, place: str | None) -> None:
-            motions = stretch.motion[:, own[rows]], stretch.motion[:4, other[rows]]
-            view = View(*motions, tables.outline(self.landmarks, place), behaviour.horizon)
+        for rows, outline in self._places(behaviour, stretch.roster, stretch.poses.subject[own]):
+            view = View(motions[0][:, rows], motions[1][:, rows], outline, behaviour.horizon)
             likelihood[:, rows] = likelihoods(table, view)
-
-        if behaviour.place is None or behaviour.place in self.landmarks:
-            observe(slice(None), behaviour.place)
-        else:
-            names, squad = stretch.squads
-            for code in np.unique(squad[own]):
-                if place := tables.landmark_for(behaviour, self.landmarks, names[code]):
-                    observe(np.flatnonzero(squad[own] == code), place)
         subject = stretch.poses.subject
         others = np.where(own == other, NOBODY, subject[other])
         return Sightings(stretch.poses.time[own], subject[own], others, likelihood)
+
+    def _places(
+        self, behaviour: Behaviour, roster: Roster, subjects: Ints
+    ) -> Iterator[tuple[slice | Flags, list[Any]]]:
+        """Rows with the outline of their place. Where each squad's is a point, all go at once."""
+        if behaviour.place is None or behaviour.place in self.landmarks:
+            yield slice(None), tables.outline(self.landmarks, behaviour.place)
+            return
+        squads = [roster.squads[subject] for subject in subjects.tolist()]
+        names = {one: tables.landmark_for(behaviour, self.landmarks, one) for one in set(squads)}
+        outlines = {one: tables.outline(self.landmarks, name) for one, name in names.items()}
+        if {len(outline) for outline in outlines.values()} == {1}:
+            yield slice(None), [np.transpose([outlines[squad][0] for squad in squads])]
+        else:
+            yield from ((np.equal(squads, one), line) for one, line in outlines.items() if line)

@@ -11,7 +11,7 @@ from host.behaviours.lanes import NOBODY
 from host.behaviours.narrator import Narrator
 from host.behaviours.tables import Table
 from host.errors import InputError, need
-from host.formats.output import replacing
+from host.formats.output import save_figure
 from host.watching import Event
 
 if TYPE_CHECKING:
@@ -89,8 +89,7 @@ def draw(playback: "Playback", events: Sequence[Event], path: Path) -> None:
         _states(axes["s"], traced, event.t)
         _instances(axes["i"], traced)
         axes["s"].sharex(axes["i"])
-        with replacing(path) as temporary:
-            figure.savefig(temporary, dpi=100)
+        save_figure(figure, path)
 
 
 def _tracks(axes: Any, playback: "Playback", event: Event, traced: Trace) -> None:

@@ -74,7 +74,7 @@ def view(
     playback = Playback.of(
         recording, model, landmarks, objects or (), behaviours, plan, reading.zone, field
     )
-    model = model or default_model(recording.origin is not None)
+    model = model or default_model(recording.origin is not None, recording.format)
     with progress("Recognising") as advance:
         debrief = Debrief(
             playback,

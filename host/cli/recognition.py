@@ -64,6 +64,10 @@ def train(
     landmarks: EachLandmarks = None,
     objects: Objects = None,
     method: Method = "pairs",
+    base: Annotated[
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Adapt this file or shipped model."),
+    ] = None,
 ) -> None:
     """Learn each of the columns team, activity and behaviour that has labels."""
     from host import api
@@ -72,7 +76,13 @@ def train(
     check_output(out, [*recordings, *(landmarks or ())])
     with progress("Training") as advance:
         model = api.train(
-            recordings, landmarks, objects, method=method, reading=reading, advance=advance
+            recordings,
+            landmarks,
+            objects,
+            base=base,
+            method=method,
+            reading=reading,
+            advance=advance,
         )
     model.save(out)
     typer.echo(f"Wrote {out}, which knows: {', '.join(model.columns)}.", err=True)
@@ -88,7 +98,7 @@ def recognise(
     reading: "Reading",
     model: Annotated[
         str | None,
-        typer.Option(help="A file, or walkers (the default for metres) or field (for degrees)."),
+        typer.Option(help="A file; else walkers for metres, field for degrees, soccer for .rcg."),
     ] = None,
     landmarks: Annotated[Path | None, typer.Option(metavar="FILE", help="Named places.")] = None,
     lag: Lag = 0,
@@ -114,6 +124,21 @@ def recognise(
     episodes: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write who did what, from when to when.")
     ] = None,
+    groups: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each stretch of each team.")
+    ] = None,
+    pairs: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write how long each pair was together.")
+    ] = None,
+    changes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each join and split.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw who was with whom.")
+    ] = None,
+    positions: Annotated[
+        bool, typer.Option("--positions", help="Give each label its position.")
+    ] = False,
 ) -> None:
     """Label each row of a recording with its team, activity and behaviour."""
     gc.disable()  # the run makes next to no cycles
@@ -126,12 +151,14 @@ def recognise(
     from host.recognition.options import Options
 
     inputs = [*files, *(Path(path) for path in (model, landmarks, plan, behaviours) if path)]
-    outputs = [path for path in (out, events, episodes) if path]
+    wanted = {"episodes": episodes, "groups": groups, "pairs": pairs, "changes": changes}
+    tables = {name: path for name, path in wanted.items() if path}
+    outputs = [path for path in (out, events, plot, *tables.values()) if path]
     for index, path in enumerate(outputs):
         formats.check_output(path, inputs + outputs[:index])
     options = Options(_lag(lag, hindsight), decoder, window, spacing=spacing)
     recording = formats.read_recording(files, reading)
-    for path in filter(None, (out, episodes)):
+    for path in (out, *tables.values()):
         formats.check_table(path, recording.origin is not None)
     playback = Playback.of(
         recording, model, landmarks, objects or (), behaviours, plan, reading.zone
@@ -140,9 +167,14 @@ def recognise(
     with progress("Recognising") as advance:
         labelling, happened = playback.recognise(options, watch, advance)
 
-    formats.write_labels(labelling, out)
-    if episodes:
-        formats.write_episodes(labelling, episodes)
+    if tables or plot:  # first, since a model with no teams has no groups
+        from host.analysis import Analysis
+
+        if plot:
+            Analysis(labelling).plot(plot)
+        for name, path in tables.items():
+            Analysis(labelling).write(name, path)
+    formats.write_labels(labelling, out, positions)
     if events:
         formats.write_events(happened, events)
     else:

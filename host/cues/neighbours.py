@@ -1,5 +1,6 @@
 """Which pairs could be teammates at each tick, and a lasting slot for each pair's history."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -38,13 +39,13 @@ class Neighbours:
         return Pairs(a, b, rank_a, rank_b, self._slots(keys, tick[a]))
 
     def _slots(self, keys: Ints, ticks: Ints) -> Ints:
-        places = np.searchsorted(self.keys, keys)
+        places = self.keys.searchsorted(keys)
         known = self.keys[places] == keys
         if not known.all():
             keep = self.seen[self.slots] >= ticks[0] - MEMORY
             keep[places[known]] = keep[-1] = True
             self._admit(np.unique(keys[~known]), keep)
-            places = np.searchsorted(self.keys, keys)
+            places = self.keys.searchsorted(keys)
         slots = self.slots[places]
         np.maximum.at(self.seen, slots, ticks)
         return slots
@@ -67,10 +68,9 @@ def nearest_pairs(group: Ints, x: Floats, y: Floats) -> tuple[Ints, Ints, Ints, 
     order = np.lexsort((axis, group))
     near = np.full((len(x), NEIGHBOURS), -1)
     group, x, y = group[order], x[order], y[order]
-    starts = run_starts(group)
-    for crowd in np.flatnonzero(np.diff(starts) >= _CROWD):
-        rows = slice(starts[crowd], starts[crowd + 1])
-        near[rows] = rows.start + _nearest_by_tree(x[rows], y[rows])
+    for begin, end in pairwise(run_starts(group).tolist() if len(group) >= _CROWD else ()):
+        if end - begin >= _CROWD:
+            near[begin:end] = begin + _nearest_by_tree(x[begin:end], y[begin:end])
     found = np.empty((4, near.size), np.int64)
     count = _pair(group, axis[order], x, y, near, np.empty(NEIGHBOURS), found)
     a, b, rank_a, rank_b = found[:, :count]

@@ -8,12 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from host.arrays import Flags, Ints, Singles, run_starts
+from host.arrays import Flags, Floats, Ints, Singles, run_starts
+from host.compiled import lean_kernel
 from host.cues.past import Past
 from host.cues.scene import Cues, Scene
 from host.cues.subjects import least, mean, named
 from host.cues.vectors import TINY, cross, dot, length, polar
 
+_TURNING = 0.06  # radians in a tick, from which a subject has turned
+_ON_TARGET = 0.25  # radians within which a course is aimed at the object
+_STRUCK = 0.2  # the share of its speed by which a struck object's velocity changes
+# Speeds, as how many times slower they are than the subjects' top speed.
+_RUNNING, _MOVING, _CREEPING = 5, 17, 50  # of a subject
+_NUDGED, _ROLLING = 30, 60  # of an object
 _AHEAD = (2, 5, 12)  # ticks along an object's path
 _RACE = 30  # ticks ahead in which a subject may reach an object
 _FAR = np.float32(1000)
@@ -42,14 +49,14 @@ def behaviour_cues(scene: Scene, habits: Mapping[str, Any]) -> Cues:
     speed, course = polar(scene.velocity)
     front = scene.facing + course * (length(scene.facing) < 0.5)
     turned = _angle(front, _earlier(past, "front", front))
-    turning = turned > 0.06
+    turning = turned > _TURNING
     cues = {
         "turned": turned,
         "since turn": past.since("turn", turning),
         "forwards": dot(scene.velocity, front),
         "sideways": np.abs(cross(scene.velocity, front)),
         "thrust": dot(scene.velocity - _earlier(past, "velocity", scene.velocity), front),
-        "since moving": past.since("moving", speed > top / 17),
+        "since moving": past.since("moving", speed > top / _MOVING),
         "squad's speed": mean(speed, scene.group),
         "everyone's speed": mean(speed, scene.moment),
         **_lagged(past, "", {"speed": speed, "turned": turned}),
@@ -77,7 +84,7 @@ class _Chase:
         bearing = _angle(self.front, self.towards)
         drift = self.scene.drifts[0]
         stray = _angle(drift, self.offset)
-        charging = (stray < 0.25) & (length(drift) > self.top / 5)
+        charging = (stray < _ON_TARGET) & (length(drift) > self.top / _RUNNING)
         return {
             "bearing": bearing,
             "aims wide by": np.abs(cross(self.front, self.offset)),
@@ -100,7 +107,7 @@ class _Chase:
         scene, distance = self.scene, self.distance
         lead = _lead(distance, scene.group)
         closing = dot(scene.drifts[0], self.towards)
-        arrival = (distance / np.maximum(closing, self.top / 50)).astype(np.float32)
+        arrival = (distance / np.maximum(closing, self.top / _CREEPING)).astype(np.float32)
         nearest_closes = least(np.where(lead <= 0, closing, _FAR), scene.group)
         return {
             "lead": lead,
@@ -123,8 +130,8 @@ class _Chase:
         past, name, velocity = self.past, self.name, self.thing.velocity
         before = _earlier(past, f"{name} velocity", velocity)
         push = length(velocity - before)
-        struck = push > 0.2 * length(before) + self.top / 30
-        moving = self.speed > self.top / 60
+        struck = push > _STRUCK * length(before) + self.top / _NUDGED
+        moving = self.speed > self.top / _ROLLING
         squad = least(self.distance, self.scene.group)
         then = {"distance": self.distance, "squad": squad, "rivals": self.rivals}
         then = {key: past.before(f"{name} last {key}", value) for key, value in then.items()}
@@ -204,19 +211,32 @@ class _Chase:
 
     def _meeting(self, travel: Singles) -> Singles:
         """The ticks that a subject needs to reach the object's path, running flat out."""
-        stride = self.top * self.tick
-        start = self.offset - self.scene.velocity * (0.6 * self.tick)
-        meeting = np.full(len(self.distance), np.inf, np.float32)
-        for ticks, seconds in enumerate(travel):
-            gap, towards = polar(start + self.thing.velocity * seconds)
-            need = np.maximum(gap / stride - 1, 0) + (gap > stride) * (
-                dot(self.front, towards) < 0.95
-            )
-            spare = ticks - need
-            meeting = np.fmin(
-                meeting, np.where(spare >= 0, ticks - np.minimum(spare / 3, 1), _RACE + need)
-            )
+        start = self.offset - self.scene.velocity * np.float32(0.6 * self.tick)
+        front, meeting = self.front.astype(np.float32), np.empty(len(self.distance), np.float32)
+        _meet(start, self.thing.velocity, front, travel, self.top * self.tick, meeting)
         return meeting
+
+
+@lean_kernel
+def _meet(
+    start: Singles,
+    velocity: Singles,
+    front: Singles,
+    travel: Singles,
+    stride: float,
+    ticks: Singles,
+) -> None:
+    for row in range(len(ticks)):
+        ticks[row] = np.inf
+        for tick, seconds in enumerate(travel):
+            x = start[0, row] + velocity[0, row] * seconds
+            y = start[1, row] + velocity[1, row] * seconds
+            gap = np.sqrt(x * x + y * y)
+            must_turn = gap > stride and front[0, row] * x + front[1, row] * y < 0.95 * gap
+            need = max(gap / stride - 1, 0) + must_turn
+            # Time to spare breaks ties, and one who cannot make it is later than all who can.
+            meeting = tick - min((tick - need) / 3, 1) if need <= tick else _RACE + need
+            ticks[row] = min(ticks[row], meeting)
 
 
 def _angle(a: Singles, b: Singles) -> Singles:
@@ -243,15 +263,32 @@ def _lead(values: Singles, group: Ints) -> Singles:
 
 
 def _least_other(values: Singles, group: Ints) -> Singles:
-    best = least(values, group)
-    leads = values == best
-    second = least(np.where(leads, _FAR, values), group)
-    alone = np.bincount(group, leads)[group] == 1
-    return np.where(leads & alone, second, best)
+    return _least_outside(values, np.arange(len(group)), group)
 
 
 def _rivals(values: Singles, scene: Scene) -> Singles:
     """The least value in any other squad."""
-    rows = np.unique(scene.group, return_index=True)[1]
-    squads = least(values, scene.group)[rows]
-    return _least_other(squads, scene.moment[rows])[scene.group]
+    return _least_outside(values, scene.group, scene.moment)
+
+
+def _least_outside(values: Singles, part: Ints, whole: Ints) -> Singles:
+    """For each row, the least value of the other parts of its whole, or _FAR."""
+    result = values.astype(np.float32)
+    _exclude(part, whole, np.empty((len(whole), 3)), result)
+    return result
+
+
+@lean_kernel
+def _exclude(part: Ints, whole: Ints, best: Floats, values: Singles) -> None:
+    """`best` gets each whole's least value, the part that has it, and the least of the rest."""
+    for row in range(len(values)):
+        best[row, 0], best[row, 1], best[row, 2] = np.inf, -1, _FAR
+    for row in range(len(values)):
+        own, value = best[whole[row]], values[row]
+        if part[row] != own[1]:
+            own[2] = min(own[2], max(own[0], value))
+        if value < own[0]:
+            own[0], own[1] = value, part[row]
+    for row in range(len(values)):
+        own = best[whole[row]]
+        values[row] = own[2] if part[row] == own[1] else own[0]

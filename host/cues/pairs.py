@@ -4,6 +4,8 @@ They include all of Table 1 of the team paper: distance and its two derivatives,
 angles of velocities and of accelerations, and following.
 """
 
+from functools import partial
+
 import numpy as np
 
 from host.arrays import Singles
@@ -12,34 +14,41 @@ from host.cues.subjects import mean, named, rank
 from host.cues.vectors import cross, dot, length, polar, ratio
 
 
-def pair_cues(scene: Scene, traits: Cues, stretch: float = 1.0) -> Cues:
-    """`traits` are cues of subjects to compare. `stretch` scales the gaps between subjects."""
-    a, b = scene.pairs.a, scene.pairs.b
-
-    def both(values: Singles) -> tuple[Singles, Singles]:
-        return values.take(a, axis=-1), values.take(b, axis=-1)
-
-    distance, line = polar(_offsets(scene, stretch))
-    course = polar(np.add(*both(scene.drifts[0])))[1]
-    nearest = both(_nearest(scene, distance))
-    ranks = scene.pairs.rank_a.astype(np.float32), scene.pairs.rank_b.astype(np.float32)
-    ahead, facing, tenure = both(polar(scene.velocity)[1]), both(scene.facing), both(scene.tenure)
+def nearness_cues(scene: Scene, stretch: float = 1.0) -> Cues:
+    """How near two are, and how alike they move. `stretch` scales the gaps between subjects."""
+    distance = length(_offsets(scene, stretch))
+    nearest = _both(scene, _nearest(scene, distance))
     cues = {
         "distance": distance,
+        **_spread("share of nearest", *ratio(np.array(nearest), distance)),
+    }
+    names = ("velocity: difference", *(f"drifting apart over {ticks}" for ticks in DRIFTS))
+    apart = np.subtract(*_both(scene, np.array([scene.velocity, *scene.drifts])))
+    return cues | dict(zip(names, length(apart.swapaxes(0, 1)), strict=True))
+
+
+def pair_cues(scene: Scene, traits: Cues, stretch: float = 1.0) -> Cues:
+    """All else about two subjects. `traits` are cues of subjects to compare."""
+    both = partial(_both, scene)
+    distance, line = polar(_offsets(scene, stretch))
+    course = polar(np.add(*both(scene.drifts[0])))[1]
+    ranks = scene.pairs.rank_a.astype(np.float32), scene.pairs.rank_b.astype(np.float32)
+    ahead, facing, tenure = both(polar(scene.velocity)[1]), both(scene.facing), both(scene.tenure)
+    acceleration = both(scene.acceleration)
+    cues = {
         "offset along the path": np.abs(dot(line, course)) * distance,
         "offset across the path": np.abs(cross(line, course)) * distance,
         "arrived apart": np.abs(tenure[0] - tenure[1]),
         "facing alike": dot(*facing),
         "face to face": dot(facing[0] - facing[1], line),
         **_spread("rank", *ranks),
-        **_spread("share of nearest", ratio(nearest[0], distance), ratio(nearest[1], distance)),
         **_spread("following", dot(ahead[0], line), -dot(ahead[1], line)),
         **named("velocity", _likeness(*both(scene.velocity), line)),
-        **named("acceleration", _likeness(*both(scene.acceleration), line)),
+        "acceleration: difference": length(np.subtract(*acceleration)),
+        **named("acceleration", _likeness(*acceleration, line)),
         **_spread("progress", *both(length(scene.drifts[0]))),
     }
     for ticks, drift in zip(DRIFTS, scene.drifts, strict=True):
-        cues[f"drifting apart over {ticks}"] = length(np.subtract(*both(drift)))
         cues[f"same course over {ticks}"] = dot(*both(polar(drift)[1]))
     for name, values in traits.items():
         cues |= _spread(name, *both(values))
@@ -86,6 +95,10 @@ def company_cues(scene: Scene, together: Singles, traits: Cues, stretch: float =
     return cues
 
 
+def _both(scene: Scene, values: Singles) -> tuple[Singles, Singles]:
+    return values.take(scene.pairs.a, axis=-1), values.take(scene.pairs.b, axis=-1)
+
+
 def _offsets(scene: Scene, stretch: float) -> Singles:
     ends = scene.position.take(scene.pairs.b, axis=1) - scene.position.take(scene.pairs.a, axis=1)
     return (ends * stretch).astype(np.float32)
@@ -105,7 +118,6 @@ def _spread(name: str, one: Singles, other: Singles) -> Cues:
 def _likeness(one: Singles, other: Singles, line: Singles) -> Cues:
     size, other_size, change = length(one), length(other), other - one
     return {
-        "difference": length(change),
         "parting": dot(change, line),
         "ratio": ratio(np.minimum(size, other_size), np.maximum(size, other_size)),
         "same direction": ratio(dot(one, other), size * other_size),

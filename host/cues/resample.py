@@ -3,7 +3,8 @@
 import numpy as np
 
 from edge import cues
-from host.arrays import Flags, Ints, grown
+from host.arrays import Flags, Floats, Ints, grown
+from host.compiled import kernel
 from host.cues.sensing import Sensing
 from host.cues.tracker import Tracker
 from host.positions import Positions
@@ -36,7 +37,8 @@ class Resampler:
         """False marks those whose tick had closed; they count from the next one."""
         frames, time = self.tracker.frames(positions), positions.time
         accuracy = np.fmax(np.minimum(positions.accuracy, 1e9) * 1000, -1).astype(np.int64)
-        self.waiting.append(np.column_stack([frames, positions.subject, accuracy, time]))
+        added = np.array([positions.subject, accuracy, time])
+        self.waiting.append(np.concatenate([frames, added.T], axis=1))
         return time > self.closed
 
     @property
@@ -53,49 +55,78 @@ class Resampler:
             self.anchor = int(waiting[:, cues.TIME].min())
         tick, anchor = self.sensing.tick, self.anchor
         if anchor is None or until < self.closed + tick:
-            return self._poses(waiting[:0], waiting[:0, cues.TIME])
+            return self._poses(waiting[:0], np.empty(0, np.int64))
 
         opened, self.closed = self.closed + 1, until - (until - anchor) % tick
-        due = waiting[:, cues.TIME] <= self.closed
-        self.waiting = [waiting[~due]]
-        frames, ends = self._succession(waiting[due], opened)
-
-        first = -((anchor - np.maximum(frames[:, cues.TIME], opened)) // tick)
-        counts = np.maximum((np.minimum(ends, self.closed) - anchor) // tick - first + 1, 0)
-        source = np.repeat(np.arange(len(frames)), counts)
-        ticks = (first - np.cumsum(counts) + counts)[source] + np.arange(len(source))
-        order = np.argsort(ticks, kind="stable")
-        return self._poses(frames[source[order]], anchor + ticks[order] * tick)
-
-    def _succession(self, due: Ints, opened: int) -> tuple[Ints, Ints]:
-        """The frames in force from now, by subject and time, and when each stops being so."""
-        self.latest = grown(self.latest, int(due[:, _SUBJECT].max(initial=-1)) + 1, NEVER)
-        carried = self.latest[:, _LEAVES] >= opened
-        carried[due[:, _SUBJECT]] = self.latest[due[:, _SUBJECT], _SUBJECT] >= 0
-        frames = np.concatenate([self.latest[carried], due])
-        frames = frames[np.lexsort((frames[:, cues.TIME], frames[:, _SUBJECT]))]
-        follows = np.diff(frames[:, _SUBJECT], prepend=-1) == 0
-        interval = np.diff(frames[:, cues.TIME], prepend=0) * follows
-        distinct = ~follows | (interval > 0)
-        frames, follows, interval = frames[distinct], follows[distinct], interval[distinct]
-
-        time = frames[:, cues.TIME]
-        stay = np.maximum(np.minimum(interval * 5 // 2, LONGEST_STAY), self.patience)
-        frames[:, _LEAVES] = np.maximum(frames[:, _LEAVES], time + stay)
-        replaced = np.roll(follows, -1)
-        self.latest[frames[~replaced, _SUBJECT]] = frames[~replaced]
-        leaves = frames[:, _LEAVES]
-        return frames, np.where(replaced, np.minimum(leaves, np.roll(time, -1) - 1), leaves)
+        is_due = waiting[:, cues.TIME] <= self.closed
+        self.waiting, due = [waiting[~is_due]], waiting[is_due]
+        due = due[np.lexsort((due[:, cues.TIME], due[:, _SUBJECT]))]
+        self.latest = grown(self.latest, int(due[-1, _SUBJECT]) + 1 if len(due) else 0, NEVER)
+        grid = opened, self.closed, anchor, tick
+        frames, times = _frames_at_ticks(self.latest, due, grid, self.patience)
+        order = times.argsort(kind="stable")
+        return self._poses(frames[order], times[order])
 
     def _poses(self, frames: Ints, time: Ints) -> Poses:
-        x, y, vx, vy, acceleration, turn, pace = np.multiply(
-            frames[:, cues.X : cues.FACING].T, self.sensing.unit, order="C"
+        motion = np.empty((10, len(time)))
+        _reckon(frames, time, self.sensing.unit, motion)
+        x, y, vx, vy, acceleration, turn, pace, facing, age, accuracy = motion
+        subject, expires = frames[:, _SUBJECT].copy(), time + (self.sensing.tick - 1)
+        return Poses(
+            time, subject, x, y, vx, vy, acceleration, turn, pace, facing, age, accuracy, expires
         )
-        age = (time - frames[:, cues.TIME]) / 1000
-        facing = frames[:, cues.FACING]
-        radians = np.where(facing == cues.UNKNOWN, np.nan, facing * (np.pi / 128))
-        subject = frames[:, _SUBJECT].copy()
-        x, y = x + vx * age, y + vy * age
-        accuracy = np.where(frames[:, _ACCURACY] < 0, np.nan, frames[:, _ACCURACY] / 1000)
-        motion = x, y, vx, vy, acceleration, turn, pace, radians
-        return Poses(time, subject, *motion, age, accuracy, time + (self.sensing.tick - 1))
+
+
+@kernel
+def _frames_at_ticks(
+    latest: Ints, due: Ints, grid: tuple[int, int, int, int], patience: int
+) -> tuple[Ints, Ints]:
+    """Each subject's frame at each tick of a stretch, with the tick's time, subject by subject.
+
+    `due` is sorted by subject and time. A frame stands until the next, or until its subject leaves.
+    """
+    opened, closed, anchor, tick = grid
+    rows = np.empty((len(latest) + len(due), latest.shape[1] + 1), np.int64)
+    count = taken = 0
+    for subject in range(len(latest)):
+        frame, is_last = latest[subject], False
+        while not is_last:
+            while (
+                taken < len(due)
+                and due[taken, _SUBJECT] == subject
+                and due[taken, cues.TIME] <= frame[cues.TIME]
+            ):
+                taken += 1  # a repeat, or too late to matter
+            is_last = taken == len(due) or due[taken, _SUBJECT] != subject
+            end = min(frame[_LEAVES], closed if is_last else due[taken, cues.TIME] - 1)
+            begin = max(frame[cues.TIME], opened)
+            for time in range(
+                begin + (anchor - begin) % tick, end + 1 if frame[_SUBJECT] >= 0 else NEVER, tick
+            ):
+                if count == len(rows):
+                    rows = np.concatenate((rows, rows))
+                for field in range(len(frame)):
+                    rows[count, field] = frame[field]
+                rows[count, -1], count = time, count + 1
+            if not is_last:
+                interval = due[taken, cues.TIME] - frame[cues.TIME] if frame[_SUBJECT] >= 0 else 0
+                for field in range(len(frame)):
+                    frame[field] = due[taken, field]
+                frame[_LEAVES] += max(min(interval * 5 // 2, LONGEST_STAY), patience)
+    return rows[:count, :-1], rows[:count, -1]
+
+
+@kernel
+def _reckon(frames: Ints, time: Ints, unit: float, motion: Floats) -> None:
+    """The columns of `Poses` from x to accuracy, with each position carried on to its tick."""
+    for row in range(len(time)):
+        frame, out = frames[row], motion[:, row]
+        age = (time[row] - frame[cues.TIME]) / 1000
+        for field in range(cues.X, cues.FACING):
+            out[field - cues.X] = frame[field] * unit
+        out[0] += out[2] * age
+        out[1] += out[3] * age
+        out[7] = (
+            np.nan if frame[cues.FACING] == cues.UNKNOWN else frame[cues.FACING] * (np.pi / 128)
+        )
+        out[8], out[9] = age, np.nan if frame[_ACCURACY] < 0 else frame[_ACCURACY] / 1000

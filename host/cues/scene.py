@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,7 @@ DRIFTS = (4, 16, 64)  # ticks over which velocity is averaged
 
 
 @dataclass(frozen=True)
-class Thing:
+class Target:
     """A landmark or an object, as each row of a scene has it."""
 
     position: Floats
@@ -40,18 +41,28 @@ class Scene:
     position: Floats
     velocity: Singles
     drifts: tuple[Singles, ...]  # mean velocity over each of DRIFTS
-    acceleration: Singles
-    facing: Singles  # a unit vector, or zero where unknown
     tenure: Singles  # ticks for which the subject has been seen, up to a thousand
-    places: dict[str, Thing]
-    objects: dict[str, Thing]
+    places: dict[str, Target]
+    objects: dict[str, Target]
     pairs: Pairs
     past: Past
 
     def __len__(self) -> int:
         return len(self.tick)
 
-    def offset(self, thing: Thing) -> Singles:
+    @cached_property
+    def acceleration(self) -> Singles:
+        ahead = polar(self.velocity)[1]
+        left = np.array([-ahead[1], ahead[0]])
+        return np.asarray(ahead * self.poses.acceleration + left * self.poses.turn, np.float32)
+
+    @cached_property
+    def facing(self) -> Singles:
+        """A unit vector, or zero where unknown."""
+        angle = self.poses.facing
+        return np.where(np.isnan(angle), 0, [np.cos(angle), np.sin(angle)]).astype(np.float32)
+
+    def offset(self, thing: Target) -> Singles:
         """From each subject to a thing, or zero while it is absent."""
         return ((thing.position - self.position) * thing.present).astype(np.float32)
 
@@ -72,7 +83,7 @@ class Observer:
         self.points = np.zeros((0, len(roles), 2))  # of each squad, where its roles lie
         self.motion = TrailingMeans(2, DRIFTS)
         self.neighbours = Neighbours()
-        self.latest: dict[str, Singles] = {}
+        self.latest: dict[str, Floats] = {}
 
     def enrol(self, name: str, squad: str = "", is_object: bool = False) -> int:
         if name in self.roster.numbers:
@@ -93,14 +104,13 @@ class Observer:
     def observe(self, everything: Poses, pair_up: bool = True) -> Scene:
         poses = everything[self.is_subject(everything)]
         tick, squad = poses.time // self.tick, self.squad[poses.subject]
-        moment = np.cumsum(np.diff(tick, prepend=tick[:1]) > 0, dtype=np.int64)
-        group = np.unique(moment * len(self.points) + squad, return_inverse=True)[1]
+        moment = np.zeros(len(tick), np.int64)
+        np.cumsum(tick[1:] != tick[:-1], out=moment[1:])
+        keys = moment * len(self.points) + squad
+        group = (np.bincount(keys) > 0).cumsum()[keys] - 1
         velocity = np.array([poses.vx, poses.vy], np.float32)
         trailed = self.motion.step(velocity, poses.subject, tick).values.T.copy()
-        ahead = polar(velocity)[1]
-        left = np.array([-ahead[1], ahead[0]])
-        facing = np.array([np.cos(poses.facing), np.sin(poses.facing)], np.float32)
-        still, always = np.zeros_like(velocity), np.ones(len(poses), np.bool_)
+        still, always = np.zeros(velocity.shape, np.float32), np.ones(len(tick), np.bool_)
         paired = slice(None if pair_up else 0)
         return Scene(
             poses=poses,
@@ -110,12 +120,10 @@ class Observer:
             group=group,
             position=np.array([poses.x, poses.y]),
             velocity=velocity,
-            drifts=tuple(np.split(trailed[2:-1], len(DRIFTS))),
-            acceleration=(ahead * poses.acceleration + left * poses.turn).astype(np.float32),
-            facing=np.nan_to_num(facing),
+            drifts=tuple(trailed[2:-1].reshape(len(DRIFTS), 2, -1)),
             tenure=1 / trailed[-1],
             places={
-                role: Thing(self.points[:, index].T.take(squad, axis=1), still, always, ~always)
+                role: Target(self.points[:, index].T.take(squad, axis=1), still, always, ~always)
                 for index, role in enumerate(self.roles)
             },
             objects={name: self._object(name, everything, poses.time) for name in self.objects},
@@ -125,10 +133,13 @@ class Observer:
             past=Past(self.latest, poses.subject, tick),
         )
 
-    def _object(self, name: str, everything: Poses, time: Ints) -> Thing:
-        track = everything[everything.subject == self.roster.numbers.get(name, -1)]
-        row = np.searchsorted(track.time, time)
-        present = np.append(track.time, np.iinfo(np.int64).max)[row] == time
-        motion = np.pad([track.x, track.y, track.vx, track.vy, track.pace], ((0, 0), (0, 1)))
+    def _object(self, name: str, everything: Poses, time: Ints) -> Target:
+        track = np.flatnonzero(everything.subject == self.roster.numbers.get(name, -1))
+        motion = np.zeros((5, len(track) + 1))
+        columns = everything.x, everything.y, everything.vx, everything.vy, everything.pace
+        motion[:, :-1] = [column[track] for column in columns]
+        seen = np.append(everything.time[track], np.iinfo(np.int64).max)
+        row = seen.searchsorted(time)
+        present = seen[row] == time
         motion = motion.take(row, axis=1) * present
-        return Thing(motion[:2], motion[2:4].astype(np.float32), present, motion[4] < 0)
+        return Target(motion[:2], motion[2:4].astype(np.float32), present, motion[4] < 0)

@@ -70,15 +70,13 @@ class Sensing:
 
     def quantise(self, x: Floats, y: Floats, heading: Floats | None) -> tuple[Ints, Ints, Ints]:
         """Metres and degrees, as the integers that a device works in."""
-        facing = np.full(len(x), cues.UNKNOWN)
-        if heading is not None:
-            known = np.isfinite(heading)
-            facing[known] = np.rint(heading[known] % 360 * (256 / 360)).astype(np.int64) % 256
-        return (
-            np.rint(x / self.unit).astype(np.int64),
-            np.rint(y / self.unit).astype(np.int64),
-            facing,
+        facing = (
+            np.full(len(x), np.nan) if heading is None else np.rint(heading * (256 / 360)) % 256
         )
+        whole = np.rint([x / self.unit, y / self.unit, np.fmax(facing, cues.UNKNOWN)]).astype(
+            np.int64
+        )
+        return whole[0], whole[1], whole[2]
 
 
 def _steps(recording: Recording) -> Floats:

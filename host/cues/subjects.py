@@ -6,7 +6,8 @@ None of them changes when the site is shifted or turned, or its subjects renamed
 import numpy as np
 
 from host.arrays import Ints, Singles
-from host.cues.scene import DRIFTS, Cues, Scene, Thing
+from host.compiled import lean_kernel
+from host.cues.scene import DRIFTS, Cues, Scene, Target
 from host.cues.vectors import TINY, cross, dot, length, polar
 
 HELD = 0.05  # metres within which an object is reported from its carrier's own position
@@ -50,9 +51,19 @@ def motion_cues(scene: Scene) -> Cues:
 
 def least(values: Singles, group: Ints) -> Singles:
     """For each row, the least value in its group."""
-    lowest = np.full(len(group), np.inf, np.float32)
-    np.minimum.at(lowest, group, values)
-    return lowest[group]
+    result = values.astype(np.float32)
+    _least(group, np.empty(len(group), np.float32), result)
+    return result
+
+
+@lean_kernel
+def _least(group: Ints, lowest: Singles, values: Singles) -> None:
+    for row in range(len(values)):
+        lowest[row] = np.inf
+    for row in range(len(values)):
+        lowest[group[row]] = min(lowest[group[row]], values[row])
+    for row in range(len(values)):
+        values[row] = lowest[group[row]]
 
 
 def mean(values: Singles, group: Ints) -> Singles:
@@ -78,7 +89,7 @@ def _site_size(scene: Scene) -> Singles:
     return np.asarray(np.max(spans, axis=0) + TINY)
 
 
-def _bearing_cues(scene: Scene, name: str, thing: Thing, size: Singles) -> Cues:
+def _bearing_cues(scene: Scene, name: str, thing: Target, size: Singles) -> Cues:
     offset = scene.offset(thing)
     distance, towards = polar(offset)
     approach = dot(scene.velocity, towards)
@@ -98,7 +109,7 @@ def _bearing_cues(scene: Scene, name: str, thing: Thing, size: Singles) -> Cues:
     }
 
 
-def _object_cues(scene: Scene, thing: Thing, size: Singles) -> Cues:
+def _object_cues(scene: Scene, thing: Target, size: Singles) -> Cues:
     distance, towards = polar(scene.offset(thing))
     speed, course = polar(thing.velocity)
     cues = {
@@ -117,7 +128,7 @@ def _object_cues(scene: Scene, thing: Thing, size: Singles) -> Cues:
     return cues
 
 
-def _possession_cues(scene: Scene, name: str, thing: Thing, ranks: Cues) -> Cues:
+def _possession_cues(scene: Scene, name: str, thing: Target, ranks: Cues) -> Cues:
     """Who holds an object, and how things stood when it changed hands: roles are dealt then."""
     past = scene.past
     held = ((length(scene.offset(thing)) < HELD) & thing.present).astype(np.float32)

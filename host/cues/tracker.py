@@ -34,8 +34,8 @@ class Tracker:
     def frames(self, positions: Positions) -> Ints:
         """A frame for each position, in the model's unit and with its time unwrapped."""
         place = self.sensing.quantise(positions.x, positions.y, positions.heading)
-        fixes = np.stack([positions.subject, positions.time, *place], axis=1, dtype=np.int64)
-        framed = positions.source == Source.FRAME
+        fixes = np.array([positions.subject, positions.time, *place]).T.copy()
+        framed = positions.source == Source.FRAME.value
         if not framed.any():
             return self._track(fixes)
         frames = np.empty((len(fixes), cues.FIELDS), np.int64)

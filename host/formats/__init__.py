@@ -7,7 +7,6 @@ from host.formats.recordings import Source, read_recording
 from host.formats.tables.writing import check_table
 from host.formats.writers import (
     labels_frame,
-    write_episodes,
     write_events,
     write_labels,
     write_recording,
@@ -22,7 +21,6 @@ __all__ = [
     "landmarks_origin",
     "read_landmarks",
     "read_recording",
-    "write_episodes",
     "write_events",
     "write_labels",
     "write_recording",

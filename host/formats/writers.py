@@ -32,12 +32,6 @@ def write_labels(labelling: Labelling, path: PathLike, positions: bool = False) 
     write_table([_label_columns(labelling, positions or is_geojson(Path(path)))], Path(path))
 
 
-def write_episodes(labelling: Labelling, path: PathLike) -> None:
-    import importlib
-
-    importlib.import_module("host.analysis").Analysis(labelling).write("episodes", path)
-
-
 def write_recording(recording: Recording | Iterable[Recording], path: PathLike) -> None:
     """With `t` in seconds, and in degrees if the recording has an origin.
 

@@ -77,7 +77,8 @@ class TickRecogniser:
         model = self.model
         scene = self.observer.observe(poses, pair_up="team" in self.runs)
         activities, stretch = model.names.get("activity", ()), self.options.stretch(model.spacing)
-        inputs = StageInputs(scene, model.custom, activities, model.behaviours, stretch)
+        of_pairs = model.stages["team"].inputs.cues if "team" in model.stages else ()
+        inputs = StageInputs(scene, model.custom, activities, model.behaviours, stretch, of_pairs)
         labels, scores = {}, {}
         for name, run in self.runs.items():
             stage = STAGES[name]

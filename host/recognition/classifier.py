@@ -97,7 +97,9 @@ class Classifier:
             scorer.check(self.inputs.width, len(self.chains.start))
 
     def scores(self, inputs: Singles) -> Floats:
-        total: Floats = np.sum([one.scores(inputs) for one in self.scorers], 0, np.float64)
+        total = self.scorers[0].scores(inputs).astype(np.float64, copy=False)
+        for scorer in self.scorers[1:]:
+            total += scorer.scores(inputs)
         return total
 
     def run(self, options: Options, tick: int) -> "LabelRun":

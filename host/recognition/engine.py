@@ -90,7 +90,8 @@ class Engine:
         if subjects.min(initial=0) < 0 or subjects.max(initial=-1) >= len(self.roster):
             raise InputError("a subject's number must be one that enrol() gave")
         positions = rounded(positions, self.model.sensing.unit)
-        verdicts = self.gate.check(positions)
+        is_gated = self.watchers or self.model.sensing.sample
+        verdicts = self.gate.check(positions) if is_gated else subjects[:0]
         if self.watchers:
             self.positions = Positions.join([self.positions, positions])
             self.trusted = np.append(self.trusted, verdicts > 0)
@@ -106,7 +107,7 @@ class Engine:
         **measures: ArrayLike,
     ) -> Flags:
         """As `add`, for one fix or many. `measures` are `accuracy`, `speed` and `course`."""
-        if not all((np.abs(column) < _LARGEST).all() for column in (ms, x, y)):
+        if not (np.abs(ms) + np.abs(x) + np.abs(y) < _LARGEST).all():
             raise InputError(f"the time and position of a fix must be numbers under {_LARGEST:g}")
         return self.add(Positions.of(subjects, np.rint(ms), x, y, heading=heading, **measures))
 

@@ -5,6 +5,7 @@ label in each region.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,10 +26,15 @@ class Forest:
     def scores(self, inputs: Singles) -> Singles:
         """Log probabilities, but for a constant in each row, given inputs as [row, cue]."""
         scores = np.zeros((len(inputs), self.leaves.shape[2]), np.float32)
-        used, places = np.unique(self.cues, return_inverse=True)
+        used, places = self._used
         tile, regions = np.empty((len(used), _TILE), np.float32), np.empty(_TILE, np.uint32)
         _add_scores(inputs, used, places, self.thresholds, self.leaves, tile, regions, scores)
         return scores
+
+    @cached_property
+    def _used(self) -> tuple[Ints, Ints]:
+        """The cues that are asked about, and the place of each question's among them."""
+        return np.unique(self.cues, return_inverse=True)
 
     def check(self, inputs: int, labels: int) -> None:
         """Kernels do not check their indices."""

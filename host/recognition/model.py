@@ -21,7 +21,7 @@ from host.recognition.forest import Forest
 from host.recognition.network import Network
 from host.recognition.stages import STAGES, CustomCues
 from host.recognition.teammates import Teammates
-from host.recording import LABEL_COLUMNS
+from host.recording import LABEL_COLUMNS, Landmark, Landmarks
 
 FORMAT = 2
 SHIPPED = ("walkers", "field", "soccer")
@@ -61,6 +61,10 @@ class Model:
         return {column: last[column] for column in LABEL_COLUMNS if column in last}
 
     @property
+    def default_landmarks(self) -> Landmarks:
+        return {name: Landmark(*point) for name, point in self.landmarks.items()}
+
+    @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.deciders)
 
@@ -72,7 +76,9 @@ class Model:
             temporary.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
-def default_model(on_earth: bool) -> str:
+def default_model(on_earth: bool, file_format: str = "") -> str:
+    if file_format == "rcg":
+        return "soccer"
     return "field" if on_earth else "walkers"
 
 

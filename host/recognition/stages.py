@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from host.arrays import Floats, Singles
 from host.cues.objects import behaviour_cues
-from host.cues.pairs import company_cues, pair_cues
+from host.cues.pairs import company_cues, nearness_cues, pair_cues
 from host.cues.scene import Cues, Scene
 from host.cues.subjects import subject_cues
 from host.errors import InputError
@@ -32,9 +32,11 @@ class StageInputs:
         activities: Sequence[str] = (),
         behaviours: Mapping[str, Any] | None = None,
         stretch: float = 1.0,
+        pair_cues: Sequence[str] = (),
     ) -> None:
         self.scene, self.activities, self.behaviours = scene, activities, behaviours
         self.stretch = stretch  # of the gaps between subjects, to suit the model's spacing
+        self.pair_cues = pair_cues  # those that will be read, if that is known
         self.custom = {name: _checked(name, cue(scene), len(scene)) for name, cue in custom.items()}
         self.beliefs: dict[str, Floats] = {}  # by stage
 
@@ -61,7 +63,10 @@ class Stage:
 
 def _team_cues(inputs: StageInputs) -> Cues:
     activity, pairs = inputs.apparent_activity, inputs.scene.pairs
-    cues = pair_cues(inputs.scene, activity | inputs.custom, inputs.stretch)
+    cues = nearness_cues(inputs.scene, inputs.stretch)
+    if inputs.pair_cues and cues.keys() >= set(inputs.pair_cues):
+        return cues
+    cues |= pair_cues(inputs.scene, activity | inputs.custom, inputs.stretch)
     if activity:
         cues["same activity"] = np.sum([p[pairs.a] * p[pairs.b] for p in activity.values()], axis=0)
     return cues

@@ -11,7 +11,7 @@ ONE = 1 << 20  # probabilities become integers, so that a sum is the same in any
 def link(rows: int, a: Ints, b: Ints, together: Floats, threshold: float) -> Ints:
     """Average linkage over the listed pairs. Each row gets one row of its team, as a label."""
     work = np.zeros((7, rows), np.int64)
-    ends = np.stack([a, b], axis=1).ravel()
+    ends = np.array([a, b]).ravel(order="F")
     weights = (together * ONE).astype(np.int64)
     team = np.arange(rows)
     merge_nearest(
@@ -20,15 +20,19 @@ def link(rows: int, a: Ints, b: Ints, together: Floats, threshold: float) -> Int
     return team
 
 
+@kernel
 def team_confidence(team: Ints, a: Ints, b: Ints, together: Floats) -> Floats:
     """The expected share of a row's teammates that are right or, alone, the chance that it is."""
-    ends, chance = np.concatenate([a, b]), np.tile(together, 2)
-    within = np.tile(team[a] == team[b], 2)
-    mates = np.bincount(ends, within, len(team))
-    likeliest = np.zeros(len(team))
-    np.maximum.at(likeliest, ends, chance)
-    share = np.bincount(ends, chance * within, len(team)) / np.maximum(mates, 1)
-    return np.where(mates > 0, share, 1 - likeliest)
+    mates, total, likeliest = np.zeros((3, len(team)))
+    for pair in range(len(a)):
+        for row in (a[pair], b[pair]):
+            likeliest[row] = max(likeliest[row], together[pair])
+            if team[a[pair]] == team[b[pair]]:
+                mates[row] += 1
+                total[row] += together[pair]
+    for row in range(len(team)):
+        total[row] = total[row] / mates[row] if mates[row] else 1 - likeliest[row]
+    return np.asarray(total)
 
 
 @kernel

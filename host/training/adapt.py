@@ -9,49 +9,91 @@ from dataclasses import replace
 
 import numpy as np
 
-from host.arrays import Floats
+from host.arrays import Floats, Ints, Singles
 from host.chain.decoder import Filter
 from host.recognition.classifier import Classifier
 from host.recognition.decoding import Chains
-from host.training.fit_stage import Dataset, cross_fit
+from host.training.fit_stage import Dataset, cross_fit, fit_classifier
 from host.training.recipes import Recipe
 
+_SEARCHES = 6
 _NEW_LABEL = -3.0  # the score of a label that the stage has never seen, against its others' mean
 
 
-def adapt_classifier(
-    base: Classifier,
+def fit_or_adapt(
     dataset: Dataset,
     label_count: int,
     recipe: Recipe,
     progress: Callable[[float], None],
+    base: Classifier | None,
 ) -> tuple[Classifier, Floats]:
-    """As `fit_classifier`, on a dataset read with the base's inputs. New labels come last."""
+    """As `fit_classifier`. With a base, the dataset has its inputs, and new labels come last."""
+    if base is None:
+        return fit_classifier(dataset, label_count, recipe, progress)
+    old, known = len(base.chains.start), dataset.labels >= 0
     base = _widened(base, label_count)
-    scores, known = base.scores(dataset.values), dataset.labels >= 0
     if known.any():
-
-        def best_factor(fixed: Floats, scaled: Floats, least: float, most: float) -> float:
-            factors = np.linspace(least, most, 21)
-            fixed, scaled, truth = fixed[known], scaled[known], dataset.labels[known]
-            totals = (fixed + factor * scaled for factor in factors)
-            losses = [
-                np.logaddexp.reduce(s, 1).sum() - s[np.arange(len(s)), truth].sum() for s in totals
-            ]
-            return float(factors[np.argmin(losses)])
-
-        # A filter adds scores up over time, so they are weaker than the logits of one row.
-        sharpness = best_factor(0 * scores, scores, 0.5, 5.5)
-        logits = sharpness * scores
-        scorers, unseen, _ = cross_fit(dataset, label_count, recipe, progress, logits)
-        weight = best_factor(logits, unseen, 0, 1) / sharpness
-        zero = np.zeros(label_count)
-        added = [scorer.rescaled(weight / len(scorers), zero) for scorer in scorers if weight]
-        base, scores = replace(base, scorers=(*base.scorers, *added)), scores + weight * unseen
+        unshown = np.setdiff1d(np.arange(old), dataset.labels)
+        base = _corrected(base, _rehearsing(base, dataset, unshown), recipe, progress)
     else:
         progress(1)
     live = Filter(base.chains.transition, base.chains.start)
-    return base, live.step(dataset.slots, dataset.fresh, scores)
+    return base, live.step(dataset.slots, dataset.fresh, base.scores(dataset.values))
+
+
+def _corrected(
+    base: Classifier, dataset: Dataset, recipe: Recipe, progress: Callable[[float], None]
+) -> Classifier:
+    scores, known = base.scores(dataset.values), np.flatnonzero(dataset.labels >= 0)
+
+    def best_factor(fixed: Floats, scaled: Floats, least: float, most: float) -> float:
+        def cross_entropy(factor: float) -> float:
+            total = fixed[known] + factor * scaled[known]
+            right = total[np.arange(len(known)), dataset.labels[known]]
+            return float((np.logaddexp.reduce(total, axis=1) - right).sum())
+
+        return float(min(np.linspace(least, most, 21), key=cross_entropy))
+
+    # A filter adds scores up over time, so they are weaker than the logits of one row.
+    sharpness = best_factor(0 * scores, scores, 0.5, 5.5)
+    logits, count = sharpness * scores, scores.shape[1]
+    scorers, unseen, _ = cross_fit(dataset, count, recipe, progress, logits)
+    weight = best_factor(logits, unseen, 0, 1) / sharpness / len(scorers)
+    added = [scorer.rescaled(weight, np.zeros(count)) for scorer in scorers if weight]
+    return replace(base, scorers=(*base.scorers, *added))
+
+
+def _rehearsing(base: Classifier, dataset: Dataset, unshown: Ints) -> Dataset:
+    """With made-up rows spread through it for the labels that it lacks, lest they be unlearned."""
+    if len(unshown) == 0:
+        return dataset
+    random, known = np.random.default_rng(0), np.flatnonzero(dataset.labels >= 0)
+    each = max(len(known) // 10, 30)
+    values = np.concatenate([_typical(base, label, each, random) for label in unshown])
+    places = random.choice(known, len(values))
+    return Dataset(
+        dataset.inputs,
+        np.insert(dataset.values, places, values, axis=0),
+        np.insert(dataset.slots, places, -1),
+        np.insert(dataset.fresh, places, False),
+        np.insert(dataset.labels, places, unshown.repeat(each)),
+    )
+
+
+def _typical(base: Classifier, label: int, count: int, random: np.random.Generator) -> Singles:
+    """Steady cues that a stage takes for a label, found by the cross-entropy method."""
+    inputs = base.inputs
+    mean, spread = np.full((2, len(inputs.cues)), 0.5)
+    for size in (*[2000] * _SEARCHES, count):
+        cues = random.normal(mean, spread, (size, len(mean))).clip(0, 1)
+        values = np.zeros((size, inputs.width), np.float32)
+        values[:, :-1] = np.tile(cues, 1 + len(inputs.horizons))
+        scores = base.scores(values)
+        best = cues[
+            np.argsort(np.logaddexp.reduce(scores, axis=1) - scores[:, label])[: size // 10]
+        ]
+        mean, spread = best.mean(axis=0), best.std(axis=0)
+    return values
 
 
 def _widened(base: Classifier, count: int) -> Classifier:

@@ -22,8 +22,10 @@ _RARITY = 0.15
 _LINGER = 0.93  # the chance of staying in the accept state for another tick
 
 
-def fit_behaviours(dataset: Dataset, names: Sequence[str], tick: int) -> dict[str, Any]:
-    """One HMM for each label of a dataset, as arrays and plain data."""
+def fit_behaviours(
+    dataset: Dataset, names: Sequence[str], tick: int, learned: dict[str, Any]
+) -> dict[str, Any]:
+    """What is `learned` so far, with an HMM for each label that has none yet."""
     known = int(np.count_nonzero(dataset.labels >= 0))
     order = np.argsort(dataset.slots, kind="stable")
     labels = dataset.labels[order]
@@ -31,8 +33,8 @@ def fit_behaviours(dataset: Dataset, names: Sequence[str], tick: int) -> dict[st
     lengths = np.diff(starts, append=len(labels))
 
     stages = max(round(SHORTEST / tick), 2)
-    transitions, weights = [], []
-    for label, name in enumerate(names):
+    transitions, weights = (list(learned.get(key, ())) for key in ("transitions", "weights"))
+    for label, name in list(enumerate(names))[len(weights) :]:
         episodes = lengths[labels[starts] == label]
         transition, unused = fit_chain(episodes, known, stages)
         if unused:
@@ -41,7 +43,7 @@ def fit_behaviours(dataset: Dataset, names: Sequence[str], tick: int) -> dict[st
         # Without the first factor, a behaviour that seldom ends would talk over a real break.
         share = (episodes.sum() + 0.5) / (known + 1)
         weights.append(transition[stages, stages + 1] * stages / share**_RARITY)
-    return {"transitions": np.array(transitions), "weights": np.array(weights)}
+    return learned | {"transitions": np.array(transitions), "weights": np.array(weights)}
 
 
 def fit_chain(lengths: Ints, rows: int, stages: int) -> tuple[Floats, list[str]]:

@@ -13,6 +13,7 @@ from host.recognition.model import Model
 from host.recognition.options import Options
 from host.recording import Coded, Labelling, Landmarks, Recording
 from host.training.metrics import side_by_side
+from host.training.rules import rules
 from host.training.train import label_names, train
 
 
@@ -34,7 +35,7 @@ def cross_validate(
     folds: int,
     options: Options,
     method: str = "pairs",
-    advance: Callable[[float], None] = lambda _: None,
+    progress: Callable[[float], None] = lambda _: None,
 ) -> Evaluation:
     label_names(recordings, objects)  # to refuse in the name of the whole, not of a fold
     split = "recording"
@@ -55,17 +56,21 @@ def cross_validate(
             [landmarks[index] for index in seen],
             objects,
             method=method,
-            advance=lambda share: advance(share / folds),
+            progress=lambda share: progress(share / folds),
         )
         for index in range(fold, len(recordings), folds):
             labelling = recognise(recordings[index], model, landmarks[index], options)
-            if _staggered(labelling.recording):
-                labelling = side_by_side(labelling, max(model.sensing.span, model.sensing.tick))
+            fixes = labelling.recording
+            if model.sensing.sample or _staggered(fixes):
+                labelling = side_by_side(labelling, max(_usual_interval(fixes), model.sensing.tick))
             tested.append(labelling)
-            for name, labelling in trivial(tested[-1].recording, model).items():
+            plain = trivial(labelling.recording, model)
+            if model.sensing.sample or fixes.origin:
+                plain |= rules(fixes, labelling.recording)
+            for name, labelling in plain.items():
                 baselines[name].append(labelling)
-        for column in model.columns:
-            if isinstance(stage := model.stages[column], Classifier):
+        for column, decider in model.deciders.items():
+            if isinstance(stage := model.stages[decider], Classifier):
                 for cue, rise in zip(stage.inputs.cues, stage.importance, strict=True):
                     importance[column][cue] += rise / folds
     return Evaluation(f"{folds} folds by {split}", options, tested, baselines, importance)
@@ -86,6 +91,13 @@ def stretches(recording: Recording, count: int) -> list[Recording]:
 def _staggered(recording: Recording) -> bool:
     """Whether subjects report at different moments: most fixes share their time with no other."""
     return bool(np.median(np.unique(recording.milliseconds, return_counts=True)[1]) < 2)
+
+
+def _usual_interval(recording: Recording) -> int:
+    """The median milliseconds from a fix to its subject's next."""
+    order = np.lexsort((recording.t, recording.subject.codes))
+    steps = np.diff(recording.milliseconds[order])[np.diff(recording.subject.codes[order]) == 0]
+    return int(np.median(steps)) if len(steps) else 0
 
 
 def trivial(recording: Recording, model: Model) -> dict[str, Labelling]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from host.recognition.fix_teams import Evidence, Fixes, FixTeams
 from host.recognition.model import Fitted, Model
 from host.recording import Recording
 from host.ticks import latest_rows
-from host.training.fit_stage import Dataset, fit_classifier
+from host.training.adapt import fit_or_adapt
+from host.training.fit_stage import Dataset
 from host.training.recipes import Recipe
 
 RECIPES = {
@@ -43,28 +45,36 @@ def train_on_fixes(
     names: dict[str, tuple[str, ...]],
     sensing: Sensing,
     objects: Sequence[str] = (),
-    advance: Callable[[float], None] = lambda _: None,
+    progress: Callable[[float], None] = lambda _: None,
     recipes: dict[str, Recipe] = RECIPES,
+    base: Model | None = None,
 ) -> Model:
     """Learn teams, and then activities with the help of the teams that were recognised."""
     studies = [labelled_fixes(one, names, sensing, objects) for one in recordings]
     stages: dict[str, Fitted] = {}
+    known = cast("dict[str, Classifier]", base.stages if base else {})
+    inputs = {column: stage.inputs for column, stage in known.items()}
 
     def fit(column: str, dataset: Dataset, count: int) -> tuple[Classifier, Floats]:
-        if (dataset.labels < 0).all():
+        if (dataset.labels < 0).all() and column not in known:
             cause = "no two labelled subjects of a squad meet" * (column == "team")
             raise InputError(f"the {column} column cannot be learned: {cause or 'too few labels'}")
-        return fit_classifier(dataset, count, recipes[column], lambda x: advance(x / len(names)))
+        given = dataset, count, recipes[column], lambda x: progress(x / len(names))
+        return fit_or_adapt(*given, known.get(column))
 
     beliefs = None
     if "team" in names:
-        classifier, beliefs = fit("team", pair_dataset(studies), 2)
-        stages["team"] = PairClassifier(**vars(classifier), threshold=0.5)
+        classifier, beliefs = fit("team", pair_dataset(studies, inputs.get("team")), 2)
+        stages["team"] = (
+            classifier if "team" in known else PairClassifier(**vars(classifier), threshold=0.5)
+        )
     usual, labels = {}, {column: known for column, known in names.items() if column != "team"}
     if "activity" in names:
-        dataset = activity_dataset(studies, beliefs)
+        dataset = activity_dataset(studies, beliefs, inputs.get("activity"))
         stages["activity"] = fit("activity", dataset, len(names["activity"]))[0]
-        usual["activity"] = int(np.bincount(dataset.labels[dataset.labels >= 0]).argmax())
+        usual["activity"] = int(
+            np.bincount(dataset.labels[dataset.labels >= 0], minlength=1).argmax()
+        )
     spacing = _spacing(studies) if "team" in names else 1.0
     return Model(sensing, stages, labels, usual, (), tuple(objects), spacing, lag=_LAG)
 

@@ -22,7 +22,7 @@ _ITERATIONS = 100
 
 
 def fit_teammates(
-    dataset: Dataset, scenes: Sequence[Scene], advance: Callable[[float], None]
+    dataset: Dataset, scenes: Sequence[Scene], progress: Callable[[float], None]
 ) -> tuple[Teammates, Floats]:
     """The model, and its live beliefs about the dataset's pairs. Any true teammate is right."""
     seatings = [Seating().step(scene) for scene in scenes]
@@ -31,7 +31,7 @@ def fit_teammates(
     shift = np.repeat(firsts[:-1], [len(scene) for scene in scenes])[:, None]
     seats = replace(seats, pair=np.where(seats.pair < 0, -1, seats.pair + shift))
     subjects = np.concatenate([scene.poses.subject for scene in scenes])
-    table = _fit(dataset, *_sample(seats, subjects, dataset.labels), advance)
+    table = _fit(dataset, *_sample(seats, subjects, dataset.labels), progress)
     network = Network((table[:-1].astype(np.float32),), (np.zeros(2, np.float32),))
     parts = np.split(network.scores(dataset.values), firsts[1:-1])
     beliefs = [
@@ -51,7 +51,9 @@ def _sample(seats: Seats, subjects: Ints, together: Ints) -> tuple[Seats, Ints]:
     return seats[order[chosen]], run_starts(piece[chosen])
 
 
-def _fit(dataset: Dataset, seats: Seats, offsets: Ints, advance: Callable[[float], None]) -> Floats:
+def _fit(
+    dataset: Dataset, seats: Seats, offsets: Ints, progress: Callable[[float], None]
+) -> Floats:
     """A row of two weights for each input, and last those for being alone."""
     taken = seats.pair >= 0
     together = np.where(taken, dataset.labels[seats.pair], 0)
@@ -71,4 +73,4 @@ def _fit(dataset: Dataset, seats: Seats, offsets: Ints, advance: Callable[[float
 
     # Only differences from being alone count, so that acts as the bias.
     curvature = curvature_of(np.column_stack([values, -np.ones(len(values))])) / NEIGHBOURS
-    return minimise(evaluate, curvature, _L2, _ITERATIONS, lambda _, most: advance(1 / most))
+    return minimise(evaluate, curvature, _L2, _ITERATIONS, lambda _, most: progress(1 / most))

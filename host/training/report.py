@@ -51,16 +51,17 @@ def mean_scores(parts: Sequence[Labelling]) -> dict[str, float]:
 
 def show(evaluation: Evaluation) -> None:
     data = figures(evaluation)
-    columns = {"teamcue": data["scores"], **data["baselines"]}
+
+    def rules(figure: str) -> str:
+        rivals = [(s[figure], name) for name, s in data["baselines"].items() if figure in s]
+        return "\n".join(f"{name} {value:.3f}" for value, name in sorted(rivals, reverse=True))
+
     _print(
         f"{data['split']}; {data['mode']}",
-        ["figure", *columns],
+        ["figure", "teamcue", "plain rules, best first"],
         (
-            [
-                name.replace("_", " "),
-                *(f"{s[name]:.3f}" if name in s else "" for s in columns.values()),
-            ]
-            for name in data["scores"]
+            [name.replace("_", " "), f"{value:.3f}", rules(name)]
+            for name, value in data["scores"].items()
         ),
     )
     for column, table in data["confusion"].items():

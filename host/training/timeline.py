@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from host.arrays import Ints
 from host.errors import InputError
-from host.formats.output import replacing
+from host.formats.output import save_figure
 from host.recording import Coded, Labelling, Recording
 
 _SUBJECTS = 20
@@ -36,8 +36,7 @@ def draw(labelling: Labelling, path: Path) -> None:
         figure.suptitle(f"{Path(recording.name).name}: true above, recognised below")
         for index, column in enumerate(columns):
             _panel(figure.add_subplot(len(columns), 1, index + 1), labelling, column, shown)
-        with replacing(path) as temporary:
-            figure.savefig(temporary, dpi=110)
+        save_figure(figure, path)
 
 
 def _panel(axes: Axes, labelling: Labelling, column: str, shown: list[int]) -> None:

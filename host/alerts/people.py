@@ -22,7 +22,7 @@ _LEAST_QUIET, _MISSED_TWO = 10.0, 2.2  # seconds and mean gaps: quiet, though no
 class People:
     """`table` has a `PERSON` for each number of the roster, and rows to spare."""
 
-    state = ("crews", "packed", "awake", "duties", "together", "excused")
+    state = ("crews", "packed", "awake", "duties", "together", "excused", "undated")
 
     def __init__(self, alerts: Alerts) -> None:
         self.alerts, self.roster = alerts, Roster()
@@ -33,6 +33,7 @@ class People:
         self.duties: dict[str, str] = {}  # each person's latest task
         self.together: dict[str, int] = {}  # how many fell quiet under each shared alert
         self.excused = NEVER  # the end of the host's latest outage
+        self.undated = NEVER  # fixes before this are of a receiver that had no date yet
         self._fixes, self._row = np.zeros(0, FIX), 0
         self._is_object = np.zeros(0, bool)
         self._layout = lay_out(self.groups, self.numbers)
@@ -54,6 +55,10 @@ class People:
         self._layout = lay_out(self.groups, self.numbers)
 
     @property
+    def now(self) -> float:
+        return float(self.clock["now"][0])
+
+    @property
     def next_fix(self) -> float:
         """The time of the block's first fix that has not been taken."""
         return float(self._times[self._row]) if self._row < len(self._fixes) else math.inf
@@ -71,7 +76,11 @@ class People:
         fixes["t"], fixes["who"] = positions.time / 1000, positions.subject
         fixes["x"], fixes["y"], fixes["accuracy"] = positions.x, positions.y, positions.accuracy
         fixes["trusted"] = block.trusted
-        self._fixes = fixes[~self._is_object[positions.subject]] if self._is_object.any() else fixes
+        for entry in block.entries:
+            if entry.kind == "undated":
+                self.undated = entry.details["until"] / 1000
+        is_ignored = self._is_object[positions.subject] | (fixes["t"] < self.undated)
+        self._fixes = fixes[~is_ignored] if is_ignored.any() else fixes
         self._times, self._row = self._fixes["t"], 0
 
     def advance(self, until: float) -> bool:
@@ -83,7 +92,7 @@ class People:
             if not is_news:
                 self.alerts.now = until
                 return True
-            self.alerts.now = float(self.clock["now"][0])
+            self.alerts.now = self.now
             if self._tell_findings() & (AT_BASE | HEARD):
                 return False
 

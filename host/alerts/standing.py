@@ -3,7 +3,7 @@
 from typing import Any
 
 from host.alerts.kinds import KINDS, OF_A_TASK
-from host.watching import Event
+from host.watching import Entry, Event
 
 Alert = dict[str, Any]
 _IDENTITY = ("cause", "task", "party", "subject", "members")
@@ -12,7 +12,7 @@ _IDENTITY = ("cause", "task", "party", "subject", "members")
 class Alerts:
     """An alert's key is its cause and the name of the person, party or task that it is about."""
 
-    state = ("standing", "dismissed")
+    state = ("now", "standing", "dismissed")
 
     def __init__(self) -> None:
         self.now = 0.0  # seconds: the time that events are given
@@ -74,6 +74,11 @@ class Alerts:
     def _tell_of(self, alert: Alert, kind: str, text: str, **details: Any) -> None:
         identity = {name: alert[name] for name in _IDENTITY if name in alert}
         self.tell(kind, alert["key"], text, **identity, **details)
+
+
+def signature(entry: Entry) -> tuple[str, str]:
+    """Who did something, and their note."""
+    return entry.details.get("who") or "", entry.details.get("note") or ""
 
 
 def signed(text: str, who: str, note: str) -> str:

@@ -209,6 +209,7 @@ def _line_parts(landmark: Landmark, width: float, grid: Samples, covered: Any) -
 
 def _multipolygon(shape: Any) -> dict[str, Any]:
     parts = shapely.get_parts(shapely.get_parts(shape))
+    parts = shapely.get_parts(shapely.set_precision(parts[shapely.area(parts) > 0], 0.01))
     polygons = [[part.exterior, *part.interiors] for part in parts if part.area > 0.01]
     coordinates = [[np.round(ring.coords, 2).tolist() for ring in rings] for rings in polygons]
     return {"type": "MultiPolygon", "coordinates": coordinates}

@@ -1,6 +1,5 @@
 """A plan as its author writes it, checked against the site's landmarks and the model's labels."""
 
-import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,6 +19,7 @@ from host.errors import InputError
 from host.formats.output import PathLike
 from host.formats.settings import parse_toml
 from host.formats.text import read_document, tidy
+from host.plans.opening import opening
 from host.plans.times import known_zone, moment, seconds
 from host.recording import Landmarks
 from host.watching import Entry
@@ -28,8 +28,6 @@ MOST_STEPS = 500
 _AROUND_A_TASK = 30.0  # metres from a point or a line, if the task does not say
 _MOST_SLACK = 10.0
 _FIRST_DATE = 100_000_000_000  # milliseconds: times before 1973 are not dates
-_STRAY = 30 * 86_400_000  # milliseconds before the next row
-log = logging.getLogger(__name__)
 
 Name = Annotated[str, AfterValidator(tidy), Field(min_length=1, max_length=200)]
 Seconds = Annotated[float, PlainValidator(seconds)]
@@ -237,16 +235,16 @@ def parse_plan(
     names: Mapping[str, Sequence[str]],
     squads: Sequence[str] | None = None,
     name: str = "the plan",
-    reassigned: Mapping[str, Sequence[str | None]] | None = None,
+    reassigned: Mapping[str, str | None] | None = None,
 ) -> Plan:
     """`names` are the model's labels, by column. `squads` are given where no more can join.
 
-    `reassigned` has, for a task, a list that ends with the party that it has been given to.
+    `reassigned` has the parties that tasks have since been given to.
     """
     document = _document(text, name)
     if reassigned:
         tasks = [
-            task.model_copy(update={"party": reassigned[task.name][-1], "squad": None})
+            task.model_copy(update={"party": reassigned[task.name], "squad": None})
             if task.name in reassigned
             else task
             for task in document.task
@@ -299,16 +297,7 @@ def plan_entry(
 
 
 def first_time(milliseconds: Ints) -> int:
-    """When a recording begins, less a few rows that a receiver with no date yet put long before."""
-    few = min(max(len(milliseconds) // 20, 1), len(milliseconds) - 1)
-    first = np.sort(np.partition(milliseconds, few)[: few + 1])
-    leaps = np.flatnonzero(np.diff(first) > _STRAY)
-    if len(leaps) == 0:
-        return int(first[0])
-    strays, days = leaps[-1] + 1, (first[leaps[-1] + 1] - first[0]) // 86_400_000
-    rows = "a row" if strays == 1 else f"{strays} rows"
-    log.warning("The plan starts after %s dated up to %d days before the rest.", rows, days)
-    return int(first[strays])
+    return opening(milliseconds)[0]
 
 
 def _alike(task: Task, other: Task) -> bool:

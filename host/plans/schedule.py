@@ -41,7 +41,7 @@ class Schedule:
         self.asked = self.paint_asked = self.deadlines_asked = math.inf
         self.first_unseen = math.inf  # the time of the first fix since the last look
         self._timed: list[Timed] = []
-        self._searches: list[Search] = []
+        self.searches: list[Search] = []
         self._waits: dict[str, list[str]] | None = None  # None is to be worked out again
 
     @property
@@ -68,7 +68,7 @@ class Schedule:
             self.strides, self.complete = self.strides[:0], False
             self.crews.mark_start()
         self.crews.forget()
-        self._searches = [one for one in self.progress.values() if isinstance(one, Search)]
+        self.searches = [one for one in self.progress.values() if isinstance(one, Search)]
         self.reconsider()
 
     def reconsider(self) -> None:
@@ -80,7 +80,7 @@ class Schedule:
         after_fix = math.inf
         if self._timed or (self._waits is None and self._has_timed()):
             after_fix = max(self.first_unseen, self.looked + CALM)
-        elif self._searches:
+        elif self.searches:
             after_fix = max(self.first_unseen, self.painted + _PAINTING)
         return min(after_fix, self.asked, self.paint_asked, self.deadlines_asked)
 
@@ -88,16 +88,16 @@ class Schedule:
         now = self.alerts.now
         if self._waits is None:
             self._settle(plan)
-        stages = [one.stage for one in (*self._timed, *self._searches)]
+        stages = [one.stage for one in (*self._timed, *self.searches)]
         self.asked = now + self._look_at_timed(plan)
-        if self._searches and now >= min(self.painted + _PAINTING, self.paint_asked):
+        if self.searches and now >= min(self.painted + _PAINTING, self.paint_asked):
             self.painted, self.paint_asked = now, now + self._look_at_searches()
-        elif self._searches and self.first_unseen <= now:
+        elif self.searches and self.first_unseen <= now:
             self.paint_asked = min(self.paint_asked, self.painted + _PAINTING)
-        elif not self._searches:
+        elif not self.searches:
             self.paint_asked = math.inf
         self.looked, self.first_unseen = now, self.people.next_fix
-        if stages != [one.stage for one in (*self._timed, *self._searches)]:
+        if stages != [one.stage for one in (*self._timed, *self.searches)]:
             self._settle(plan)
             self.asked, self.deadlines_asked = min(self.asked, now + 1), now
             self.paint_asked = min(self.paint_asked, now + 1)
@@ -160,7 +160,7 @@ class Schedule:
         people, wait = self.people, math.inf
         self.strides = grown(self.strides, len(people.table), coverage.STRIDE[0])
         coverage.step(people.table, people.awake[: people.clock["awake"][0]], self.strides)
-        for search in self._searches:
+        for search in self.searches:
             if search.stage != "cancelled":
                 search.paint(self.strides)
                 wait = min(wait, search.look(self._waits[search.name]))

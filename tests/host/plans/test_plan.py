@@ -1,8 +1,7 @@
-import numpy as np
 import pytest
 
 from host.errors import InputError
-from host.plans.plan import first_time, plan_entry, read_plan
+from host.plans.plan import plan_entry, read_plan
 from host.recording import Landmark
 
 SEARCH = '[[task]]\nname = "a"\nat = "base"\n'
@@ -106,11 +105,3 @@ def test_a_time_of_day_is_refused_for_a_recording_with_no_dates(tmp_path):
     (tmp_path / "plan.toml").write_text(task("a", 'deadline = "17:00"'))
     with pytest.raises(InputError, match="no dates"):
         plan_entry(0, tmp_path / "plan.toml", None, {})
-
-
-def test_a_row_dated_1970_does_not_start_the_plan(caplog):
-    day = 1_780_000_000_000 + 1000 * np.arange(5)
-    assert first_time(day[::-1]) == first_time(day[:1]) == day[0]
-    assert caplog.text == ""
-    assert first_time(np.append(day, 0)) == day[0]
-    assert "a row dated up to 20601 days before" in caplog.text

@@ -24,7 +24,9 @@ log = logging.getLogger(__name__)
 
 def review(recording: Recording, order: Ints, is_projected: bool) -> None:
     """`order` sorts the rows by subject and then by time."""
-    log.info("Read %s", printable(summary(recording)))
+    is_far = (np.hypot(recording.x, recording.y) > FAR) & is_projected
+    near = recording if is_far.all() or not is_far.any() else recording[~is_far]
+    log.info("Read %s", printable(_summary(recording, np.ptp(near.x), np.ptp(near.y))))
     subjects, t = recording.subject.codes[order], recording.t[order]
     place = recording.x[order] + 1j * recording.y[order]
     steps, seconds = np.diff(place), np.diff(t)
@@ -47,7 +49,7 @@ def review(recording: Recording, order: Ints, is_projected: bool) -> None:
         note(f"{recording.name}: most steps are faster than sound; see --unit and --time-unit")
 
     _check_span(recording)
-    if is_projected and (far := np.count_nonzero(np.abs(place) > FAR)):
+    if far := np.count_nonzero(is_far):
         note(
             f"{recording.name}: {far:,} fixes lie over {_length(FAR)} from the origin. "
             "They are wild, or distances there are stretched (see --origin)"
@@ -89,9 +91,8 @@ def _check_heading(recording: Recording, degrees: Floats, course: Floats) -> Non
         )
 
 
-def summary(recording: Recording) -> str:
+def _summary(recording: Recording, width: float, height: float) -> str:
     start, end = recording.t.min(), recording.t.max()
-    width, height = np.ptp(recording.x), np.ptp(recording.y)
     return (
         f"{recording.name}: {len(recording.subject.names):,} subject(s), {len(recording):,} rows, "
         f"{_duration(end - start)} from {_time(start)}, over {_length(width)} by {_length(height)}."

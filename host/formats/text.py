@@ -99,7 +99,7 @@ def archive(path: Path, limit: int | None = None) -> Iterator["ZipFile"]:
             if limit and size > limit:
                 raise InputError(f"{path} unpacks to more than the limit of {limit:,} bytes")
             yield zipped
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
         raise InputError(f"{path} cannot be read as a spreadsheet or KMZ: {error}") from error
 
 

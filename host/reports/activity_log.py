@@ -12,7 +12,7 @@ from host.reports.operation import NO_PARTY, Json, Operation
 
 STEP = 60.0  # seconds, in each of which a party has one activity; less in a short operation
 LEAST_STEPS = 4  # that an activity must last to be worth a line
-MOST_TEAM_EVENTS = 100
+MOST_ROUTINE = 100  # lines on teams and behaviours
 MOST_TOLD_APART = 6  # people in no party, whose activities each get lines
 
 
@@ -27,19 +27,21 @@ def party_log(operation: Operation, party: str) -> list[LogLine]:
     """Those in no party have no common activity, so their log tells who was with whom."""
     members = set(operation.parties[party])
     tasks = {step["name"] for step in operation.plan.get("steps", []) if step.get("party") == party}
-    lines, of_teams = [], []
+    lines, routine = [], []
     for event in operation.events:
         named = {event.get("subject"), *(event.get("members") or ())}
         is_own = named & members or event.get("party") == party or event.get("task") in tasks
         if event["kind"] in ("team", "alone"):
             if party == NO_PARTY and members.issuperset(event["members"]):
-                of_teams.append(LogLine(event["t"], event["text"], ""))
+                routine.append(LogLine(event["t"], event["text"], ""))
+        elif is_own and "behaviour" in event and "key" not in event:
+            routine.append(LogLine(event["t"], event["text"], ""))
         elif "key" in event and (is_own or event["kind"] in ("outage", "plan_started")):
             is_alert = event["kind"] == "deviation"
             lines.append(LogLine(event["t"], event["text"], where(operation, event), is_alert))
-    if of_teams[MOST_TEAM_EVENTS:]:
-        rest = f"{len(of_teams) - MOST_TEAM_EVENTS:,} more changes of team are left out"
-        of_teams[MOST_TEAM_EVENTS:] = [LogLine(of_teams[MOST_TEAM_EVENTS].t, rest, "")]
+    if routine[MOST_ROUTINE:]:
+        rest = f"{len(routine) - MOST_ROUTINE:,} more lines on teams and behaviours are left out"
+        routine[MOST_ROUTINE:] = [LogLine(routine[MOST_ROUTINE].t, rest, "")]
     tracks = {
         name: np.concatenate(own) for name, own in operation.tracks.items() if name in members
     }
@@ -48,7 +50,7 @@ def party_log(operation: Operation, party: str) -> list[LogLine]:
     elif len(tracks) <= MOST_TOLD_APART:
         for name, rows in tracks.items():
             lines += [ln._replace(text=f"{name}: {ln.text}") for ln in _activities(operation, rows)]
-    return sorted(lines + of_teams, key=lambda line: line.t)
+    return sorted(lines + routine, key=lambda line: line.t)
 
 
 def where(operation: Operation, event: Json) -> str:

@@ -15,7 +15,7 @@ HEAD = Markup(
 )
 SHARES = (
     "Covered is the share of the ground within half the sweep width of a track. "
-    "POD is the probability of detection by Koopman's formula, which takes the effort to be even."
+    "POD is the probability of detection by Koopman's formula, and is never more than that share."
 )
 CAVEAT = (
     "Activities, teams and coverage are worked out from the trackers' positions, and can be wrong. "

@@ -14,6 +14,7 @@ from host.reports.tags import Markup, tag
 PALETTE = ("#0072b2", "#e69f00", "#7b3294", "#00876c", "#cc79a7", "#8c510a", "#56b4e9", "#222222")
 GAP = "#d7301f"
 MARGIN = 30  # in the drawing's own units, of which a page is 1000 wide
+STRAY = 50_000.0  # metres beyond the rest, from which a few fixes no longer widen the map
 MOST_NAMED = 60  # people, or landmarks
 LETTER, LINE = 8.0, 16.0  # about the room that a label takes
 
@@ -53,6 +54,8 @@ class Sketch:
         ]
         marks = [(mark.x, mark.y) for mark in operation.landmarks.values()]
         shown = np.concatenate(points) if points else np.array(marks or [(0.0, 0.0)])
+        distances = np.hypot(*(shown - np.median(shown, axis=0)).T)
+        shown = shown[distances < STRAY + 10 * np.quantile(distances, 0.9)]
         low, high = shown.min(axis=0), shown.max(axis=0)
         size = np.maximum(high - low, 1.0)
         self.scale = min((width * 0.85 - MARGIN) / size[0], (tallest - 2 * MARGIN) / size[1])
@@ -101,7 +104,8 @@ class Sketch:
             yield tag("path", tag("title", name), d=path, stroke=colour_of[name], class_="track")
 
     def _landmarks(self) -> Iterator[Markup]:
-        for number, (name, mark) in enumerate(self.operation.landmarks.items()):
+        marks = sorted(self.operation.landmarks.items(), key=lambda item: not item[1].outline)
+        for number, (name, mark) in enumerate(marks):  # areas first, whose names must stay inside
             x, y = self._drawn((mark.x, mark.y)).round(1)
             if mark.outline or mark.line:
                 corners = [*mark.outline, *mark.outline[:1]] or mark.line

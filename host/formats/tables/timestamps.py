@@ -22,7 +22,7 @@ PACKED_CLOCK = r"([01]?\d|2[0-3])[0-5]\d[0-5]\d(\.\d+)?"
 PACKED_DATE = r"(19[7-9]\d|20\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 ABBREVIATION = re.compile(r"\d (?!GMT)([A-Z]{2,3}T)$")  # BST is both British and Bangladeshi
 FEW_MINUTES = 20  # that all fit a clock by chance
-DAY_OF_DATE = "regexp_replace(trim(date::varchar), '[ T]00:00:00$', '')"
+DAY_OF_DATE = r"regexp_replace(trim(date::varchar), '[ T]00:00:00$|^(\d{8})\.0$', '\1')"
 YEAR_1000 = -3e10  # seconds; an earlier date is a short year or a day, taken for the year
 CLOCK_FORMATS = [
     clock + zone
@@ -210,7 +210,9 @@ def _date_parser(
             return parse(text), (_with_clocks(fits[0]),)
         unread = min(unread, *(np.isnan(v) & filled for v in tries.values()), key=np.count_nonzero)
     form = f"in the form {reading.dates}" if reading.dates else "of a known form (see --dates)"
-    cells.refuse(role, int(unread.argmax()), f", which is not a date {form}")
+    row = int(unread.argmax())
+    whole = cells.first(text, f"rowid = {row}") if role == "t" and "date" in cells else None
+    cells.refuse(role, row, f", {f'and {whole!r:.60}' if whole else 'which'} is not a date {form}")
 
 
 def _with_clocks(date: str) -> list[str]:

@@ -112,6 +112,7 @@ FAULTS = {
     "date,time,x,y\n2026-05-14,32400,1,1\n": "or a count of seconds",
     "date,time,x,y\n140526,090000,1,1\n": "day or month first",
     "t,x,y\n2026-05-14 10:00:00 BST,1,1\n": "BST can mean several zones",
+    "date,time,x,y\nMonday,09:00:00,1,1\n": "'Monday 09:00:00' is not a date",
     "t,lat,N/S,lon\n0,46,W,13\n": "N/S is 'W', not N or S",
     "t,lat,lon\n0,46 N,13 N\n": "lon is '13 N'",
     "t,x,y\n" + "".join(f"{n % 9 + n // 9 / 2},{n},0\n" for n in range(18)): "line 11: time starts",

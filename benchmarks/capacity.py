@@ -125,7 +125,7 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
     idle = cpu_seconds(pid)
     with site.open_labels() as labels, viewers(site) as waits:
         while made < seconds * len(fleet) or (busy and clock.now() < start + seconds * 1100):
-            due = min((clock.now() - start) * len(fleet) // 1000, seconds * len(fleet), made + 500)
+            due = min((clock.now() - start) * len(fleet) // 1000, seconds * len(fleet), made + 2000)
             for count in range(made, due):
                 second, place = divmod(count, len(fleet))
                 if place == 0:
@@ -143,9 +143,9 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
                 reporter.incoming(reply)
                 send(reporter) if reporter.outbox.count else busy.discard(reporter)
             if clock.now() > retried + 200:
-                retried = clock.now()
                 for reporter in busy:
                     send(reporter)
+                retried = clock.now()
             if (present := labels.facts.done or 0) > seen:
                 ticks = range(present, seen or present - 1, -sensing.tick)
                 delays += [clock.now() - lateness - tick for tick in ticks]
@@ -153,10 +153,12 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
             time.sleep(0.005)
         labelled, status = len(labels.history.latest(seen)), labels.status
 
-    busy_shares = np.subtract(cpu_seconds(pid), idle) * 1000 / (clock.now() - start)
+    took = clock.now() - start
+    busy_shares = np.subtract(cpu_seconds(pid), idle) * 1000 / took
     acknowledged = made - sum(one.outbox.count + one.outbox.dropped for one in fleet)
     stored = site.record.one("SELECT count(*) FROM positions")
     yield "Frames made, acknowledged, stored", f"{made:,}, {acknowledged:,}, {stored:,}"
+    yield "Seconds that the senders took", f"{took / 1000:.0f}, for {seconds}"
     yield "Subjects in the last tick", f"{labelled:,}"
     states = Counter(step["state"] for step in status["plan"]["steps"])
     yield "Tasks; standing alerts", f"{dict(states)}; {len(status['alerts'])}"

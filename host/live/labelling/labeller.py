@@ -216,7 +216,7 @@ class Labeller:
         if feed.time < end:
             # Halving the distance leaves checkpoints near the present, for the next late fix.
             half = feed.last_tick((feed.time + end) // 2)
-            is_far = end - feed.time > 2 * self._checkpoint_every
+            is_far = BEGINNING < feed.time < end - 2 * self._checkpoint_every
             step = feed.step(half if is_far else end, LONGEST_BLOCK)
             replay.events += step.events
             with self.labels.writing():

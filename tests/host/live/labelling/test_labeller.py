@@ -288,6 +288,7 @@ def test_lost_or_damaged_files_are_made_again(site, harm, pattern):
     site.source.ticks(-FOREVER, FOREVER)
     assert_as_a_file(site)
     assert times(site.upheld()) == before
+    assert len(list(site.folder.glob("snapshot*"))) < 12
     assert site.source.last_event() >= last
     standing = {alert["key"] for alert in site.source.status()["alerts"]}
     assert {event.details["key"] for _, event in site.source.news(last, 3)} <= standing

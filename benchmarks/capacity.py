@@ -114,14 +114,14 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
     settings = Settings(sensing.span, sensing.window, sensing.gap, sensing.top_speed)
     reporters = {seal.number: Reporter(seal, 1, settings) for seal in crowd.seals}
     fleet, busy = list(reporters.values()), set[Reporter]()
-    delays, memory, seen, lateness = [], [], 0, site.settings.lateness * 1000
+    actions.start_plan(site)
     start, made, retried = clock.now(), 0, 0
+    delays, memory, seen, lateness = [], [], start, site.lateness
 
     def send(reporter: Reporter) -> None:
         if datagram := reporter.outgoing():
             crowd.link.send(datagram)
 
-    actions.start_plan(site)
     idle = cpu_seconds(pid)
     with site.open_labels() as labels, viewers(site) as waits:
         while made < seconds * len(fleet) or (busy and clock.now() < start + seconds * 1100):
@@ -147,7 +147,7 @@ def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
                     send(reporter)
                 retried = clock.now()
             if (present := labels.facts.done or 0) > seen:
-                ticks = range(present, seen or present - 1, -sensing.tick)
+                ticks = range(present, seen, -sensing.tick)
                 delays += [clock.now() - lateness - tick for tick in ticks]
                 seen = present
             time.sleep(0.005)

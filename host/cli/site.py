@@ -149,7 +149,6 @@ def _serve(folder: Path, open_page: bool = False) -> None:
     from host.live import addresses
     from host.live.outputs.terminal import Terminal
     from host.live.server import serving
-    from host.page.sockets import allow_more_files
 
     with open_site(folder) as site:
         # A log is no place for the token.
@@ -158,7 +157,6 @@ def _serve(folder: Path, open_page: bool = False) -> None:
         lines = [f"The page is ready: {page}", _unheard(site), *addresses.advice(site.settings)]
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, signal.default_int_handler)
-    allow_more_files()
     terminal = Terminal()
     with suppress(KeyboardInterrupt), serving(folder, terminal.say):
         gc.freeze()  # else each burst of datagrams sets off a walk through every library
@@ -185,7 +183,7 @@ def status(folder: Folder) -> None:
         typer.echo(f"To look only: {site.link(roles.observer_token(site))}")
         print_devices(site.contacts.devices(clock.site_now(site.record)))
         typer.echo(_unheard(site))
-        if aside := site.record.one("SELECT count(*) FROM positions WHERE set_aside"):
+        if aside := site.record.count_set_aside(clock.EARLIEST):
             typer.echo(f"{aside:,} fixes are kept but not used, since their times cannot be right.")
         if site.record.last_entry("note"):
             for name, values in standing(folder).get("values", {}).items():

@@ -28,7 +28,8 @@ def now() -> int:
 
 
 def steady() -> int:
-    return time.monotonic_ns() // 1_000_000
+    """From some start. Nobody can set it, and unlike `time.monotonic` it runs on through sleep."""
+    return time.clock_gettime_ns(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)) // 1_000_000
 
 
 def site_now(record: Record) -> int:
@@ -150,7 +151,7 @@ def close_ticks(record: Record, time: int, lateness: int) -> None:
 def note_alive(record: Record, time: int, is_step: bool = False) -> None:
     """Enter an outage if the host has taken no input for a while, whatever the cause.
 
-    `is_step` says that the gap is only a step of the site's clock.
+    A gap that is only a step of the site's clock is none, if there are fixes from within it.
     """
     alive, record.facts.alive = record.facts.alive, time
     if alive is None or abs(time - alive) > OUTAGE:
@@ -158,8 +159,10 @@ def note_alive(record: Record, time: int, is_step: bool = False) -> None:
     if alive is None or record.facts.closed is None:
         return
     is_replaying_the_past = _held(record, alive) < alive - SKEW
-    if time > alive + OUTAGE and not (is_step or is_replaying_the_past):
-        record.add_entries([Entry(alive, "outage", None, {"until": time})])
+    if time > alive + OUTAGE:
+        was_heard = is_step and record.next_time(alive + OUTAGE) <= time + TOLERANCE
+        if not (was_heard or is_replaying_the_past):
+            record.add_entries([Entry(alive, "outage", None, {"until": time})])
     elif time < alive - OUTAGE:
         # Else those who were erased by the wrong clock would be refused until it was caught up.
         record.sql.execute("UPDATE subjects SET erased_until = ?1 WHERE erased_until > ?1", (time,))

@@ -1,5 +1,6 @@
 """A site's folder, open: its settings and record, and what it is watched with."""
 
+import logging
 import secrets
 import shutil
 import tempfile
@@ -76,7 +77,9 @@ class Site:
             for file in draft.iterdir():
                 file.chmod(0o600)
                 file.rename(target / file.name)
-        return cls(folder)
+        site = cls(folder)
+        site.landmarks()  # for its warnings, which now name the file that stays
+        return site
 
     def __enter__(self) -> Self:
         return self
@@ -267,6 +270,7 @@ def _draft(
     (folder / "secrets.toml").write_text(f'viewer_token = "{secrets.token_hex(16)}"\n')
     Record.create(folder / "record.db")
     Labels.create(folder / "labels.db")
+    logging.disable(logging.WARNING)
     try:
         with Site(folder) as site:
             site.check()
@@ -275,3 +279,5 @@ def _draft(
         for copy, original in copies.items():
             message = message.replace(str(copy), str(original))
         raise InputError(message) from error
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,8 +1,8 @@
 """Listening sockets, with a limit on connections that idle strangers cannot use up."""
 
 import errno
-import resource
 import socket
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -15,9 +15,7 @@ _CLOSING = 32  # connections over the limit, while those that make room for them
 
 def listener(address: str, port: int, share: float = 0.6) -> "Listener":
     """For TCP. Its connections may take a share of the files that the process can open."""
-    files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    spare = max(files - _OTHER_FILES, 32)
-    limit = MOST_CONNECTIONS if files < 0 else min(round(spare * share), MOST_CONNECTIONS)
+    limit = min(round(share * max(_most_files() - _OTHER_FILES, 32)), MOST_CONNECTIONS)
     return Listener(bound(address, port, socket.SOCK_STREAM), limit)
 
 
@@ -38,13 +36,20 @@ def bound(address: str, port: int, kind: socket.SocketKind) -> socket.socket:
     return opened
 
 
-def allow_more_files() -> None:
-    """Many systems start a process with far fewer than it may ask for."""
+def _most_files() -> int:
+    """Many systems start a process with a far lower limit than it may ask for, so ask."""
+    if sys.platform == "win32":
+        return 512  # which is all that its `select` can watch
+    import resource
+
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 2 * MOST_CONNECTIONS if hard < 0 else min(2 * MOST_CONNECTIONS, hard)
     if 0 <= soft < wanted:
-        with suppress(ValueError, OSError):
+        try:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        except (ValueError, OSError):
+            return soft
+    return wanted
 
 
 class Listener(socket.socket):

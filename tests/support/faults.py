@@ -79,6 +79,7 @@ def kills(folder: Path, count: int, seconds: int = 1200) -> Figures:
     unbroken = Ticks.join([output.ticks for output in outputs])
     unbroken = unbroken[unbroken.time <= last - shift]
     events = [e.text for output in outputs for e in output.events if e.t * 1000 <= last - shift]
+    told = [event for event in told if event.kind != "outage"]  # which a file cannot have
     same_rows = np.array_equal(live.subject, unbroken.subject)
     wrong = [live.labels[c] != unbroken.labels[c] for c in model.columns] if same_rows else [[1]]
     return {

@@ -80,8 +80,9 @@ class Committer:
         if steer:
             # Once a phone has been corrected, its word alone no longer outweighs the host's.
             quorum = clock.QUORUM if any(one.contact.clock_error for one in senders) else 1
-            if self.clock.steer([one.clock for one in senders], quorum) and self.clock.offset:
-                self._is_step = True
+            step = self.clock.steer([one.clock for one in senders], quorum)
+            self._is_step |= step != 0
+            if step and self.clock.offset:
                 way = "slow" if self.clock.offset > 0 else "fast"
                 self.intake.say(
                     f"This machine's clock is {abs(self.clock.offset) // 1000:,} s {way}"

@@ -200,6 +200,11 @@ class Record(Database):
         first = self.one("SELECT min(time) FROM accepted")
         return None if first is None else (first, self.one("SELECT max(time) FROM accepted"))
 
+    def count_set_aside(self, earliest: int) -> int:
+        """They lie before the earliest credible time, or after the site's."""
+        query = "SELECT count(*) FROM positions WHERE set_aside AND (time <= ? OR time > ?)"
+        return int(self.one(query, earliest, self.facts.alive or 0))
+
     def first_time(self) -> int | None:
         """Of any position or entry."""
         first = self.next_time(-FOREVER)

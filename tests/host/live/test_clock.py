@@ -18,7 +18,7 @@ def host(bench, monkeypatch):
     """Times are seconds from the bench's epoch, by a true clock."""
 
     class Host:
-        t, error = 0, 0
+        t, error, jump = 0, 0, 0
 
         def start(self):
             self.committer = Committer(Intake(bench.site, bench.said.append))
@@ -46,7 +46,7 @@ def host(bench, monkeypatch):
 
     host = Host()
     monkeypatch.setattr(clock, "now", lambda: bench.ms(host.t + host.error))
-    monkeypatch.setattr(clock, "steady", lambda: 1000 * host.t)
+    monkeypatch.setattr(clock, "steady", lambda: 1000 * (host.t + host.jump))
     return host
 
 
@@ -113,6 +113,20 @@ def test_a_short_jump_of_the_hosts_clock_changes_nothing(host, bench, jump):
     assert host.outages() == [] and bench.said == []
     bench.label()
     assert [alert["key"] for alert in bench.source.status()["alerts"]] == ["silent:b"]
+
+
+@pytest.mark.parametrize("phones", ["ab", "abcd"])
+def test_a_jump_that_even_the_steady_clock_makes_is_undone(host, bench, phones):
+    host.start()
+    host.run(30, **dict.fromkeys(phones, 0))
+    host.error = host.jump = DAY
+    host.run(4, **dict.fromkeys(phones, 0))
+    bench.label()
+    host.error = host.jump = 0
+    host.run(400, **dict.fromkeys(phones[1:], 0))
+    assert host.outages() == [] and host.closed() == 432
+    bench.label()
+    assert [alert["key"] for alert in bench.source.status()["alerts"]] == ["silent:a"]
 
 
 def test_a_lasting_step_is_followed_where_no_device_says_otherwise(host):

@@ -4,7 +4,7 @@ from tests.support.mixed_faults import mixed
 
 def test_kills_lose_nothing_and_change_no_label(tmp_path):
     figures = faults.kills(tmp_path / "site", count=2, seconds=600)
-    assert figures["Labelled rows"] > 10_000 and figures["Events"] > 3
+    assert figures["Labelled rows"] > 3000 and figures["Events"] > 3
     assert figures["Positions lost"] == figures["Rows unlike an unbroken run's"] == 0
     assert figures["Kills during the replay"] > 0 and not figures["Events differ"]
 

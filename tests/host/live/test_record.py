@@ -175,3 +175,20 @@ print(last)
     command = [sys.executable, "-c", script, format_1 / "record.db"]
     assert int(subprocess.run(command, capture_output=True, check=True, timeout=200).stdout) > 25
     require_whole(format_1)
+
+
+def test_a_format_2_record_opens_whole(tmp_path):
+    """Never remake this file: it stands for what users have stored."""
+    Site.create(folder := tmp_path / "site").close()
+    (folder / "record.db").unlink()
+    with closing(sqlite3.connect(folder / "record.db")) as sql:
+        sql.executescript((Path(__file__).parent / "format2/record.sql").read_text())
+    with Site(folder) as site:
+        stored = site.record.between(0, FOREVER)
+        assert (stored.time - START).tolist() == [0, 10_000, 20_000, 22_000]
+        assert stored.x == pytest.approx([0, 10.87, 21.74, 1.5], abs=0.01)
+        assert stored.accuracy.tolist() == [8, 8, 8, 5]
+        kinds = [entry.kind for entry in site.record.entries(0, FOREVER)]
+        assert {"battery", "sos", "plan", "start"} <= set(kinds)
+        assert site.registry.by_secret(f"{1:032}") == site.registry.phone("ann")
+        assert site.contacts.boot(2, 1).latest == START + 22_000

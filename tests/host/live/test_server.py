@@ -9,6 +9,7 @@ import signal
 import socket
 import ssl
 import subprocess
+import sys
 import threading
 import time
 import tty
@@ -402,3 +403,22 @@ def test_a_host_serves_through_idle_strangers_and_a_full_disk_and_ends_quietly(t
         said = host.stderr.read()
     assert "Cannot write" in said and "Traceback" not in said and "open files" not in said
     assert count(site, "a") == 2
+
+
+def test_one_command_makes_a_site_and_serves_it_and_warns_of_its_map_once(tmp_path):
+    points = [{"type": "Point", "coordinates": [45.25, lat]} for lat in (12.5, 12.6)]
+    features = [{"type": "Feature", "id": "clue", "geometry": point} for point in points]
+    places = tmp_path / "map.geojson"
+    places.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    start = [sys.executable, "-m", "host", "start", tmp_path / "site", f"--port={free_port()}"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*start, "--landmarks", places], **pipes) as host:
+        try:
+            assert "ready" in host.stdout.readline()
+            site = Site(tmp_path / "site")
+            with httpx.Client(base_url=site.url, headers=bearer(site), trust_env=False) as page:
+                assert all(page.get("/api/site").json()["landmarks"] for _ in range(3))
+        finally:
+            host.terminate()
+        said = host.stderr.read()
+    assert said.count("share a name") == 1, said

@@ -133,8 +133,8 @@ def _plan_fault(site: Site, landmarks: Landmarks) -> str | None:
 class SiteActions:
     """The page's `Actions`, for any thread."""
 
-    def __init__(self, folder: Path, status: Callable[[], Status]) -> None:
-        self.folder, self.status = folder, status
+    def __init__(self, site: Site, status: Callable[[], Status]) -> None:
+        self.site, self.status = site, status
 
     def enter(self, kind: EntryKind, subject: str | None, details: dict[str, Any]) -> None:
         status = self.status() if kind in ("acknowledge", "clear") else {}
@@ -161,7 +161,7 @@ class SiteActions:
             return {"observer_url": observer, "advice": addresses.advice(site.settings)}
 
     def plan_text(self) -> str:
-        path = self.folder / "plan.toml"
+        path = self.site.plan_path
         return read_document(path) if path.exists() else ""
 
     def plan_fault(self) -> str | None:
@@ -198,7 +198,7 @@ class SiteActions:
 
     @contextmanager
     def _open(self) -> Iterator[Site]:
-        with Site(self.folder) as site:
+        with self.site.again() as site:
             try:
                 yield site
             except (sqlite3.Error, OSError) as error:

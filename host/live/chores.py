@@ -3,7 +3,6 @@
 import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import Literal
 
 from host.errors import InputError
@@ -49,12 +48,12 @@ def follow_events(
 async def follow_plan(site: Site) -> None:
     """Enter each edit of plan.toml, once the editor has finished writing it."""
     taken = seen = _version(site)
-    await asyncio.to_thread(_take_plan, site.folder)
+    await asyncio.to_thread(_take_plan, site)
     while True:
         await asyncio.sleep(POLL)
         version = _version(site)
         if version == seen != taken:
-            await asyncio.to_thread(_take_plan, site.folder)
+            await asyncio.to_thread(_take_plan, site)
             taken = version
         seen = version
 
@@ -68,8 +67,8 @@ def _version(site: Site) -> object:
     return file.st_mtime_ns, file.st_size, site.record.facts.revision
 
 
-def _take_plan(folder: Path) -> None:
-    with Site(folder) as site:
+def _take_plan(hosts: Site) -> None:
+    with hosts.again() as site:
         try:
             actions.adopt_plan(site)
         except InputError as error:
@@ -82,7 +81,7 @@ async def finish_erasures(site: Site, say: Callable[[str], None]) -> None:
     """One is left unfinished by a kill, a full disk, or a reader such as an export."""
 
     def finish() -> bool:
-        with Site(site.folder) as own:
+        with site.again() as own:
             return withdrawals.finish_erasures(own)
 
     was_pending = False

@@ -8,21 +8,20 @@ from starlette.routing import BaseRoute, Route
 
 from host.live import actions
 from host.live.intake.committer import Committer
-from host.live.site import Site
 from host.live.source import SiteSource
 
 
 def routes(
     committer: Committer, source: SiteSource, faults: Callable[[], list[str]]
 ) -> list[BaseRoute]:
-    folder = committer.intake.site.folder
+    open_site = committer.intake.site.again
 
     def alive(_: Request) -> Response:
         ok = not faults()
         return JSONResponse({"ok": ok}, 200 if ok else 503)
 
     def health(_: Request) -> Response:
-        with Site(folder) as site:
+        with open_site() as site:
             closed, found = site.record.facts.closed, faults()
         answer = {
             "ok": not found,
@@ -35,12 +34,12 @@ def routes(
         return JSONResponse(answer, 503 if found else 200)
 
     def devices(_: Request) -> Response:
-        with Site(folder) as site:
+        with open_site() as site:
             listed, unheard = site.contacts.devices(committer.clock.now()), site.contacts.unheard()
         return JSONResponse({"devices": listed, "unheard": unheard})
 
     def start_plan(_: Request) -> Response:
-        with Site(folder) as site:
+        with open_site() as site:
             actions.start_plan(site)
         return JSONResponse({"started": True})
 

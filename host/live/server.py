@@ -103,7 +103,7 @@ async def _host(folder: Path, say: Callable[[str], None]) -> AsyncIterator[Host]
         if settings.mqtt:
             publish = stack.enter_context(broker_link(committer, health, settings.mqtt))
         operators = routes(committer, source, host.faults)
-        site_actions = actions.SiteActions(folder, source.status)
+        site_actions = actions.SiteActions(site, source.status)
         page = application(source, host.identify, settings.port, site_actions, operators)
         app = Phones(committer, replies.friends, page)
         await stack.enter_async_context(http_server(tcp, app, _tls(site)))

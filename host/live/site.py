@@ -1,14 +1,9 @@
 """A site's folder, open: its settings and record, and what it is watched with."""
 
-import logging
-import secrets
-import shutil
-import tempfile
+from copy import copy
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-
-import tomli_w
 
 from host.errors import InputError
 from host.formats.output import PathLike
@@ -16,7 +11,8 @@ from host.formats.projection import Origin
 from host.formats.settings import parse_toml, read_toml
 from host.formats.text import read_document
 from host.live import addresses, places
-from host.live.folder import is_hosted, require_empty, write_durably
+from host.live.creation import make_folder
+from host.live.folder import is_hosted, write_durably
 from host.live.settings import Secrets, Settings
 from host.live.store.contacts import Contacts
 from host.live.store.database import Damaged
@@ -32,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Site:
-    """For one thread at a time. Other threads and processes open their own."""
+    """For one thread at a time. Other processes open their own."""
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
@@ -41,15 +37,24 @@ class Site:
         self.settings = read_toml(self.folder / "site.toml", Settings)
         self.lateness = round(self.settings.lateness * 1000)
         self.plan_path, self.places_path = self.folder / "plan.toml", self.folder / "places.json"
+        self._connect()
+        self._models: dict[str, Model] = {}
+        if self.settings.origin not in (None, self.origin):
+            self.record.move_origin(self.settings.origin)
+
+    def _connect(self) -> None:
         try:
             self.record = Record(self.folder / "record.db")
         except Damaged as error:
             raise Damaged(f"{error}: put a backup in with teamcue restore") from error
         self.registry = Registry(self.record, self.settings.max_subjects, self._check_squad)
         self.contacts = Contacts(self.record)
-        self._models: dict[str, Model] = {}
-        if self.settings.origin not in (None, self.origin):
-            self.record.move_origin(self.settings.origin)
+
+    def again(self) -> Self:
+        """For another thread. It keeps these settings, whatever site.toml has become."""
+        other = copy(self)
+        other._connect()
+        return other
 
     @classmethod
     def create(
@@ -60,23 +65,13 @@ class Site:
         plan: PathLike | None = None,
         **settings: Any,
     ) -> Self:
-        """Make the folder, whole or not at all, with copies of the files. Port 0 is any free."""
-        target = Path(folder).resolve()
-        require_empty(Path(folder))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if settings.get("port") == 0:
-            settings["port"] = addresses.free_port()
-        if landmarks and not settings.get("origin"):
-            from host.formats import landmarks_origin
+        """Make a site, with copies of the files. Port 0 is any free."""
 
-            settings["origin"] = landmarks_origin(landmarks)
-        with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
-            _draft(draft := Path(scratch), settings, model, landmarks, plan)
-            target.mkdir(exist_ok=True)
-            target.chmod(0o700)
-            for file in draft.iterdir():
-                file.chmod(0o600)
-                file.rename(target / file.name)
+        def check(draft: Path) -> None:
+            with cls(draft) as site:
+                site.check()
+
+        make_folder(Path(folder), model, landmarks, plan, settings, check)
         site = cls(folder)
         site.landmarks()  # for its warnings, which now name the file that stays
         return site
@@ -202,7 +197,8 @@ class Site:
             from host.cues.places import require
 
             require(self.model().roles, landmarks)
-        if self.plan_path.exists():
+        # Once the record has a plan, a bad edit is only told, and must not keep a host down.
+        if self.plan_path.exists() and not self.record.last_entry("plan"):
             from host.plans.plan import read_plan
 
             read_plan(self.plan_path, landmarks, self.model().names)
@@ -227,11 +223,7 @@ class Site:
             from host.cues.places import locate
 
             if subject.name not in self.model().objects:
-                locate(self.model().roles, self._landmarks, subject.squad)
-
-    @cached_property
-    def _landmarks(self) -> Landmarks:
-        return self.landmarks()
+                locate(self.model().roles, self.landmarks(), subject.squad)
 
 
 def _read_landmarks(path: Path, origin: Origin | None) -> Landmarks:
@@ -245,39 +237,3 @@ def _landmarks_of_version(path: Path, origin: Origin | None, _: int | None) -> L
     from host.formats import read_landmarks
 
     return read_landmarks(path, origin)
-
-
-def _draft(
-    folder: Path,
-    given: dict[str, Any],
-    model: PathLike | None,
-    landmarks: PathLike | None,
-    plan: PathLike | None,
-) -> None:
-    copies = {folder / "plan.toml": plan} if plan else {}
-    if landmarks:
-        given["landmarks"] = f"landmarks{Path(landmarks).suffix}"
-        copies[folder / given["landmarks"]] = landmarks
-    if model and Path(model).is_file():
-        copies[folder / "model.json"], model = model, "model.json"
-    given["model"] = model and str(model)
-    for copy, original in copies.items():
-        shutil.copyfile(original, copy)
-
-    text = tomli_w.dumps({name: value for name, value in given.items() if value is not None})
-    settings = parse_toml(text, Settings, "the options")
-    (folder / "site.toml").write_text(settings.as_toml(), encoding="utf-8")
-    (folder / "secrets.toml").write_text(f'viewer_token = "{secrets.token_hex(16)}"\n')
-    Record.create(folder / "record.db")
-    Labels.create(folder / "labels.db")
-    logging.disable(logging.WARNING)
-    try:
-        with Site(folder) as site:
-            site.check()
-    except InputError as error:
-        message = str(error)
-        for copy, original in copies.items():
-            message = message.replace(str(copy), str(original))
-        raise InputError(message) from error
-    finally:
-        logging.disable(logging.NOTSET)

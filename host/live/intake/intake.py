@@ -57,6 +57,7 @@ class Intake:
         self._contacts: dict[int, Contact] = {}
         self._contacts_stored = 0
         self._misdated: set[Sender] = set()
+        self._held_back: list[Entry] = []
         self._advised: set[int] = set()
         self._airtime, self._least_every = wire.Airtime(), 0
 
@@ -284,13 +285,20 @@ class Intake:
             self._origin = origin.Keeper(self.site, self.say)
             for sender in self.senders.values():
                 sender.forget_unstored()
-            # Some apps never send an SOS again.
-            self._batch.entries = [entry for entry in batch.entries if entry.kind == "sos"]
+            self._hold_back([entry for entry in batch.entries if entry.kind == "sos"])
             raise
         self.counters["stored"] += stored
         self.counters["duplicate"] += batch.positions - stored
         if store_contacts:
             self._contacts, self._contacts_stored = {}, now
+
+    def _hold_back(self, alarms: list[Entry]) -> None:
+        """Some apps never send an SOS again, so one that could not be stored waits for room."""
+        for entry in alarms:
+            if entry.subject is not None and entry not in self._held_back:
+                name = self.site.registry.numbered(entry.subject).name
+                self.say(f"SOS from {name}. It cannot be stored yet, so it is told only here.")
+        self._batch.entries, self._held_back = list(alarms), alarms
 
     def _store(self, batch: Batch) -> int:
         self._origin.notice(batch.fixes)

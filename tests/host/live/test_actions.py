@@ -38,7 +38,7 @@ HUT["geometry"] = {"type": "Point", "coordinates": [45.26, 12.5]}
 def desk(bench, tmp_path, monkeypatch):
     monkeypatch.setattr(clock, "now", lambda: bench.now)
     (tmp_path / "map.geojson").write_text(json.dumps(HUT))
-    made = SiteActions(bench.site.folder, bench.source.status)
+    made = SiteActions(bench.site, bench.source.status)
     assert made.import_landmarks(tmp_path / "map.geojson") == ["hut"]
     return made
 
@@ -69,6 +69,7 @@ def test_an_sos_that_could_not_be_stored_is_not_forgotten(bench):
     with pytest.raises(Exception, match="readonly"):
         bench.at(1)
     bench.site.record.sql.execute("PRAGMA query_only = OFF")
+    assert bench.said[0].startswith("SOS from a.")
     assert [alert["key"] for alert in status(bench)["alerts"]] == ["sos:a"]
 
 

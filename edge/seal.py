@@ -37,8 +37,9 @@ class Seal:
 
     def __init__(self, number: int, key: bytes) -> None:
         self.number = number
-        self._tagging = sha256(key + b"teamcue tag").digest()
-        self._streaming = sha256(key + b"teamcue stream").digest()
+        # With 128 bits, a key and a short datagram fit in one block of the hash.
+        self._tagging = sha256(key + b"teamcue tag").digest()[:16]
+        self._streaming = sha256(key + b"teamcue stream").digest()[:16]
 
     def close(self, kind: int, boot: int, counter: int, body: bytes) -> bytes:
         head = struct.pack(">III", kind << 24 | self.number, boot, counter)

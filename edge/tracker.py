@@ -1,6 +1,7 @@
 """The main loop of a GPS tracker: its receiver, watchdog, button, light, buzzer and battery."""
 
 import os
+import sys
 import time
 
 import machine
@@ -13,13 +14,15 @@ from edge.uplink import Uplink
 if TYPE_CHECKING:
     from typing import Any
 
-# Between passes of the loop. It does not divide a second, so some fixes are read without delay.
-_PASS = const(410)
-_WATCHDOG = const(8000)  # about the longest that an RP2040 allows
-_HOLD = const(3)  # passes for which the button must be held
+# Between looks at the pins and the receiver. It does not divide a second, so that some fixes are
+# read without delay, and those set the clock.
+_BEAT = const(410)
+_FEED_EVERY = const(2000)
+_MOST_FEEDS = const(15)  # of the watchdog while the loop is held up, as by a name look-up
+_HOLD = const(3)  # beats for which the button must be held
 _SOS = "teamcue.sos"  # a file that is there until the host has an SOS, so a reset cannot lose one
 
-# A round is 12 passes. These give a pin's value in each, from the lowest bit.
+# A round is 12 beats. These give a pin's value in each, from the lowest bit.
 _ROUND = const(12)
 _RUNNING = const(0b1)
 _HAS_FIX = const(0b100)
@@ -63,44 +66,49 @@ class Tracker:
             self._battery = Battery(pins["battery"])
         self._is_heard = False
         self._presses = self._flashes = self._beeps = self._idle = self._garbled = self._told = 0
-        self._passes = _ROUND
+        self._beats, self._until_beat = _ROUND, 0
         self._is_calling = _SOS in os.listdir()
         if self._is_calling:
             self.uplink.own.raise_sos()
-        self.watchdog = machine.WDT(timeout=_WATCHDOG)
+        self.stalled = 0
+        self._watchdog = machine.WDT(timeout=8000 if sys.platform == "rp2" else 30000)
+        self._timer = machine.Timer(0 if sys.platform == "esp32" else -1)
+        self._timer.init(period=_FEED_EVERY, callback=self._feed_watchdog)
 
     def poll(self) -> int:
         """One pass of the loop. Gives the milliseconds to sleep."""
-        self.watchdog.feed()
+        idle, until_beat = self._idle, self._until_beat
         waiting = self.uart.any()
         if waiting:
-            self._is_heard, self._idle = True, 0
+            self._is_heard, idle = True, 0
             self.gps.feed(self.uart.read(waiting))
-        if self._button and not self._button.value():
-            self._press()
-        else:
-            self._presses = 0
-        self._passes -= 1
-        if not self._passes:
-            self._start_round()
-        if self._flashes:
-            self._flashes = _signal(self._light, self._flashes)
-        if self._beeps:
-            self._beeps = _signal(self._buzzer, self._beeps)
-        idle = self._idle if self._idle > _PASS else self.uplink.poll()
-        self._idle = idle - _PASS
-        return idle if idle < _PASS else _PASS
+        if not until_beat:
+            until_beat = _BEAT
+            self._presses = self._presses + 1 if self._button and not self._button.value() else 0
+            if self._presses == _HOLD:
+                self.uplink.own.raise_sos()
+                self._is_calling, self._flashes, idle = True, _CALLING << 1, 0
+                open(_SOS, "w").close()
+            self._beats -= 1
+            if not self._beats:
+                self._start_round()
+            if self._flashes:
+                self._flashes = _signal(self._light, self._flashes)
+            if self._beeps:
+                self._beeps = _signal(self._buzzer, self._beeps)
+        idle = idle or self.uplink.poll()
+        wait = idle if idle < until_beat else until_beat
+        self._idle, self._until_beat = idle - wait, until_beat - wait
+        return wait
 
-    def _press(self) -> None:
-        self._presses += 1
-        if self._presses == _HOLD:
-            self.uplink.own.raise_sos()
-            self._is_calling, self._idle, self._flashes = True, 0, _CALLING << 1
-            open(_SOS, "w").close()
+    def _feed_watchdog(self, _: object) -> None:
+        self.stalled += 1
+        if self.stalled <= _MOST_FEEDS:
+            self._watchdog.feed()
 
     def _start_round(self) -> None:
         uplink, health, parser = self.uplink, self.uplink.own.health, self.gps.parser
-        self._passes, state = _ROUND, self._check_receiver()
+        self._beats, self.stalled, state = _ROUND, 0, self._check_receiver()
         if state != health[2]:
             uplink.own.restate()
         health[1], health[2], health[3] = parser.satellites, state, min(parser.errors, 65535)
@@ -152,10 +160,5 @@ def run() -> None:
             sleep(tracker.poll())
     except KeyboardInterrupt:
         # A watchdog cannot be stopped, and must not reset the board while it is being deployed.
-        try:
-            timer = machine.Timer(-1)
-        except ValueError:
-            timer = machine.Timer(0)
-        timer.init(period=1000, callback=lambda _: tracker.watchdog.feed())
-        globals()["_timer"] = timer  # out of the collector's reach
+        tracker.stalled = -1000000
         raise

@@ -99,7 +99,10 @@ class Hardware:
     def WDT(self, *_: object, **__: object) -> "Hardware":
         return self
 
-    WLAN = active = connect = WDT
+    def init(self, period: int, callback: "Any") -> None:
+        self.period, self.callback = period, callback
+
+    WLAN = Timer = active = connect = WDT
     listdir = list
 
 
@@ -108,7 +111,7 @@ class Rig:
         self.hardware = Hardware()
         self.path = array("i", path)  # interval, x and y of each fix
         self.marks = array("i", range(2 * _MOST_MARKS))  # a part, and the heap in use at its start
-        self.marked = self.steps = self.awake = self.part = self.read = 0
+        self.marked = self.steps = self.awake = self.part = self.read = self.timer_due = 0
         self.now = self.began = self.until = self.hardware.ticks_ms()
         self.given: Any = None
         self.tracker: Any = None
@@ -191,6 +194,9 @@ class Rig:
         self.given, self.read = self.given[size:], self.read + size
         self._mark(_LOOP)
         wait: int = self.tracker.poll()
+        if self.now >= self.timer_due:
+            self.hardware.callback(None)
+            self.timer_due = self.now + self.hardware.period
         self._mark(_RIG)
         return max(wait, 1)
 

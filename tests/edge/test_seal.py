@@ -13,7 +13,7 @@ SEAL = Seal(0x010203, KEY)
 def test_a_datagram_is_as_the_docs_describe_it(size):
     body = bytes(1) * min(size, 3) + random.Random(size).randbytes(max(size - 3, 0))
     tagging, streaming = (
-        hashlib.sha256(KEY + b"teamcue " + use).digest() for use in (b"tag", b"stream")
+        hashlib.sha256(KEY + b"teamcue " + use).digest()[:16] for use in (b"tag", b"stream")
     )
     head = bytes.fromhex("05 010203 ffffffff 00000007")
     envelope = head + hashlib.sha256(tagging + head + body).digest()[:8]

@@ -27,8 +27,8 @@ class Pin:
     IN = OUT = PULL_UP = 0
     def __init__(self, *_, **__): pass
     def value(self, *_): return 1
-    feed = value
-WDT = Pin
+    feed, init = value, __init__
+WDT = Timer = Pin
 class UART:
     def __init__(self, id, **options):
         self.line, self.heard, self.poll = open("../uart%d" % id, "r+b"), b"", select.poll()

@@ -7,6 +7,7 @@ import { showConnection } from "./core/connection.js";
 import { dialog, field, toast } from "./core/dialog.js";
 import { $, h, preference, show } from "./core/dom.js";
 import { look } from "./core/palette.js";
+import { peopleIn } from "./core/story.js";
 import { dotted, percent } from "./core/words.js";
 import { isOnEarth, MapView } from "./map/map.js";
 import { alertCard, isOpen, personRow, stateOf, taskCard } from "./panels/cards.js";
@@ -51,7 +52,7 @@ function draw() {
     ...seen.get(name),
     absence: "never heard from",
     look: look(name === team.name ? 1 : 0),
-    alerts: team.alerts.filter((alert) => alert.members?.includes(name)),
+    alerts: team.alerts.filter((alert) => peopleIn(alert).includes(name)),
   }));
   if (map?.onEarth !== isOnEarth(team)) {
     map?.remove();
@@ -59,7 +60,9 @@ function draw() {
   }
   const { places, coverage } = team;
   const [placed, picked] = [rows.filter((row) => row.at), new Set([team.name])];
-  map.show({ rows: placed, teams: new Map(), picked, places, coverage, tracks: [], delay });
+  const [next] = openTasks();
+  const focus = places.filter(({ name }) => name === (next ? next.at : team.base));
+  map.show({ rows: placed, teams: new Map(), picked, places, focus, coverage, tracks: [], delay });
 
   const own = seen.get(team.name)?.at;
   const find = (names) =>
@@ -83,21 +86,24 @@ function draw() {
   show($("#people"), rows.map(person));
 }
 
+function openTasks() {
+  const rank = (task) => ["active", "ready", "waiting"].indexOf(stateOf(task, team.started));
+  return team.tasks.filter(isOpen).sort((one, other) => rank(one) - rank(other));
+}
+
 // The cards of the open tasks, and of the rest.
 function tasks(clock, now, own) {
-  const rank = (task) => ["active", "ready", "waiting"].indexOf(stateOf(task, team.started));
-  const open = team.tasks.filter(isOpen).sort((one, other) => rank(one) - rank(other));
   const card = (task) => {
     const place = team.places.find(({ name }) => name === task.at);
     const onclick = () => place && map.goTo([place.at, ...place.corners]);
     const context = { started: team.started, clock, now, alerts: [], onclick };
     const isBegun = task.covered > 0;
     const next = isBegun
-      ? `${100 - parseInt(percent(task.covered))}% is left, in orange on the map`
+      ? `${100 - parseInt(percent(task.covered))}% is left, in yellow on the map`
       : place && own && task.state !== "active" && `${place.name}: ${wayTo(own, place.at)}`;
     return taskCard(task, context, isOpen(task) && next && h("small.way", {}, next));
   };
-  return [open.map(card), team.tasks.filter((task) => !isOpen(task)).map(card)];
+  return [openTasks().map(card), team.tasks.filter((task) => !isOpen(task)).map(card)];
 }
 
 function wayTo(from, to) {

@@ -43,7 +43,7 @@ export class Alarm {
   }
 
   #show() {
-    $("#sound").textContent = this.#isOn() ? "Sound on" : "Sound off";
+    $("#sound").textContent = this.#isOn() ? "Sound on" : "Turn sound on";
     $("#sound").dataset.on = this.#isOn();
   }
 

@@ -4,7 +4,7 @@ import { oneAtATime, read, records } from "./api.js";
 import { Clock } from "./clock.js";
 import { preference } from "./dom.js";
 import { ALONE, INK, look, teamLook } from "./palette.js";
-import { Story } from "./story.js";
+import { peopleIn, Story } from "./story.js";
 import { byName, grouped } from "./words.js";
 
 const SLOW_POLL = 5000; // ms between looks at coverage and devices, and more on a large site
@@ -161,7 +161,7 @@ export class Operation extends EventTarget {
       members.flatMap(([party, names]) => names.map((name) => [name, party])),
     );
     const about = grouped(
-      alerts.flatMap((alert) => (alert.members ?? []).map((name) => ({ name, alert }))),
+      alerts.flatMap((alert) => peopleIn(alert).map((name) => ({ name, alert }))),
       ({ name }) => name,
     );
     const doing = this.story.behavioursAt(this.t);

@@ -19,6 +19,28 @@ const TOPICS = {
   abandoned: "behaviours",
 };
 
+// A late task is no reason to ring its whole crew in red.
+export const peopleIn = (alert) => (alert.subject || alert.urgency > 1 ? alert.members : []);
+
+// From one event to the one that ends it. Late data may move either.
+class Span {
+  constructor(event, closing = null) {
+    Object.assign(this, { event, closing });
+  }
+
+  get start() {
+    return this.event.t;
+  }
+
+  get end() {
+    return this.closing?.t ?? Infinity;
+  }
+
+  get outcome() {
+    return this.closing?.kind;
+  }
+}
+
 export class Story {
   events = []; // in the order of time
   alerts = []; // each from being raised to being lifted
@@ -28,6 +50,7 @@ export class Story {
   dropped = 0;
   cursor = 0;
   #open = new Map();
+  #byId = new Map();
 
   // Fetches a page of events, and says whether there are more.
   async advance() {
@@ -50,23 +73,25 @@ export class Story {
   }
 
   #add(event) {
-    const { kind, t } = event;
+    const { kind } = event;
     event.topic = TOPICS[kind] ?? "plan";
     event.names = event.members ?? (event.subject ? [event.subject] : []);
     this.topics.add(event.topic);
+    if (event.topic !== "teams") this.#byId.set(event.id, event);
     for (const id of event.overturned ?? []) this.overturned.add(id);
+    for (const { id, t } of event.moved ?? []) Object.assign(this.#byId.get(id) ?? {}, { t });
 
     const key = event.key ?? JSON.stringify([event.subject, event.behaviour, event.object]);
     const open = this.#open.get(key);
     if (kind === "deviation" || kind === "started") {
-      if (open) open.end = t;
-      this.#open.set(key, { event, start: t, end: Infinity });
+      if (open) open.closing = event;
+      this.#open.set(key, new Span(event));
       (kind === "started" ? this.executions : this.alerts).push(this.#open.get(key));
     } else if (open && ["deviation_cleared", "completed", "abandoned"].includes(kind)) {
-      Object.assign(open, { end: t, outcome: kind });
+      open.closing = event;
       this.#open.delete(key);
     } else if (kind === "completed") {
-      this.executions.push({ event, start: t, end: t, outcome: kind });
+      this.executions.push(new Span(event, event));
     }
   }
 }

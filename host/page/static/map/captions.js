@@ -7,7 +7,7 @@ const overlap = (a, b) =>
   Math.abs(a.x - b.x) < a.across + b.across && Math.abs(a.y - b.y) < a.up + b.up;
 
 // A caption with a `chip` colour is boxed. One with `beside` names a marker, and may stand on
-// any side of it; from rank 3 on, it never covers another marker.
+// any side of it; from rank 2 on, it never covers another marker. Others take one of their `levels`.
 export function drawCaptions(context, size, captions) {
   const ranked = captions
     .filter(({ x, y }) => x > 0 && y > 0 && x < size.x && y < size.y)
@@ -18,24 +18,28 @@ export function drawCaptions(context, size, captions) {
     .map(({ x, y }) => ({ x, y, across: 6, up: 6 }));
   const taken = [];
   context.textAlign = "center";
-  for (const caption of ranked) {
+  for (const caption of ranked.filter((one) => one.text)) {
     context.font = `${caption.style ?? "500 12px"} ${FONT}`;
     const half = context.measureText(caption.text).width / 2;
     const clearOf = (boxes) => (box) => !boxes.some((other) => overlap(box, other));
     const free = sides(caption, half, size.x).filter(clearOf(taken));
-    const box = free.find(clearOf(markers)) ?? (caption.rank < 3 && free[0]);
+    const box = free.find(clearOf(markers)) ?? (caption.rank < 2 && free[0]);
     if (!box) continue;
     taken.push(box);
     write(context, caption, box);
   }
 }
 
-function sides({ x, y, beside, chip }, half, width) {
+function sides({ x, y, beside, levels, chip }, half, width) {
   const [across, up] = chip ? [half + 7, 10] : [half + 1, 7];
   const inside = Math.min(Math.max(x, across), width - across);
   const level = [1, -1].map((side) => [x + side * (beside + across), y]);
   const upright = [-1, 1].map((side) => [inside, y + side * (beside + up)]);
-  const spots = !beside ? [[inside, y]] : chip ? [upright[0], ...level] : [...level, ...upright];
+  const spots = levels
+    ? levels.map((height) => [inside, height])
+    : chip
+      ? [upright[0], ...level]
+      : [...level, ...upright];
   return spots
     .filter(([x]) => x >= across && x <= width - across)
     .map(([x, y]) => ({ x, y, across, up }));

@@ -8,7 +8,7 @@ import { Markers } from "./markers.js";
 const PLACE = { color: "#4a5a2a", weight: 1.5, dashArray: "5 4", fillOpacity: 0.04 };
 const COVERAGE = {
   covered: { stroke: false, fillColor: "#2e9e5b", fillOpacity: 0.22 },
-  gaps: { color: "#d97400", weight: 1, fillColor: "#ff9d1c", fillOpacity: 0.4 },
+  gaps: { color: "#a68a00", weight: 1, fillColor: "#ffe11a", fillOpacity: 0.5 },
 };
 const PADDING = [36, 36];
 
@@ -61,7 +61,8 @@ export class MapView {
     this.leaflet.remove();
   }
 
-  // A scene has rows, teams, the names picked, places, coverage by task, and tracks.
+  // A scene has rows, teams, the names picked, places, coverage by task, and tracks. Its `focus`,
+  // if any, is the only places that need be in view.
   show(scene) {
     this.#scene = scene;
     if (scene.places !== this.#drawn.places) this.#drawPlaces(scene.places);
@@ -100,8 +101,8 @@ export class MapView {
   }
 
   #extent() {
-    const { rows, places } = this.#scene;
-    return [...rows.map((row) => row.at), ...places.flatMap((one) => [one.at, ...one.corners])];
+    const { rows, places, focus = places } = this.#scene;
+    return [...rows.map((row) => row.at), ...focus.flatMap((one) => [one.at, ...one.corners])];
   }
 
   #addTerrain({ terrain: { url, zooms, bounds, credit }, origin }) {

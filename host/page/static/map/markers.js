@@ -7,7 +7,9 @@ import { drawCaptions } from "./captions.js";
 
 export const OLD_FIX = 120; // seconds, after which a marker is hollow and shows its age
 const CROWD = 120; // subjects in view, past which they are dots with no names
-const MANY_TEAMS = 25; // in view, past which they have no tags
+const ROOM_FOR_A_TAG = 30_000; // square pixels for each team, under which it has only its name
+const MOST_NAMED = 100; // teams in view
+const HUDDLE = 12; // pixels; members who are all this close go by their team's name
 const FINGER = 22; // pixels
 
 export class Markers {
@@ -43,9 +45,13 @@ export class Markers {
     const captions = scene.places.map((place) => placeCaption(place, onScreen));
     const inTeams = spots.filter(({ row }) => row.present && scene.teams.has(row.team));
     const teams = grouped(inTeams, ({ row }) => row.team);
+    const hasRoom = teams.size * ROOM_FOR_A_TAG < size.x * size.y;
+    const huddled = new Set();
     for (const [name, members] of teams) {
       const tag = drawTeam(context, `${name} (${scene.teams.get(name).length})`, members, radius);
-      if (teams.size <= MANY_TEAMS) captions.push(tag);
+      const brief = { ...tag, text: name, chip: null, colour: tag.chip, rank: 2 };
+      if (members.every((spot) => spot.distanceTo(members[0]) < HUDDLE)) huddled.add(name);
+      if (teams.size <= MOST_NAMED) captions.push(hasRoom ? tag : brief);
     }
     const ringOf = (row) => (row.alerts.length ? ALARM : scene.picked.has(row.name) && INK);
     const isMarked = ({ row }) => Boolean(ringOf(row) || row.is_object);
@@ -58,10 +64,11 @@ export class Markers {
       }
       drawSubject(context, spot, 5.5, ring);
       const emphasis = ring && { colour: ring, style: "700 13px", beside: 15, rank: 0 };
-      const rank = row.behaviour ? 2 : scene.teams.has(row.team) ? 4 : 3;
+      const rank = row.behaviour ? 1 : scene.teams.has(row.team) ? 4 : 3;
       const style = row.behaviour || row.is_object ? "700 12px" : undefined;
+      const isUnnamed = huddled.has(row.team) && !ring && !row.behaviour;
       captions.push({
-        text: describe(row, scene.delay),
+        text: isUnnamed ? "" : describe(row, scene.delay),
         x,
         y,
         beside: 9,
@@ -84,8 +91,9 @@ function describe(row, delay) {
 
 function placeCaption({ name, kind, at, corners, note }, onScreen) {
   const { x, y } = onScreen(at);
-  const top = corners.reduce((least, corner) => Math.min(least, onScreen(corner).y), y);
-  const where = kind === "area" ? { y: top - 9 } : { y, beside: 8 };
+  const levels = kind === "area" ? corners.map((corner) => onScreen(corner).y) : [];
+  const [top, bottom] = [Math.min, Math.max].map((pick) => levels.reduce((a, b) => pick(a, b), y));
+  const where = kind === "area" ? { y, levels: [top - 9, bottom + 10, y] } : { y, beside: 8 };
   return { text: dotted(name, note), x, ...where, colour: "#3d4c1e", style: "700 12px", rank: 2 };
 }
 

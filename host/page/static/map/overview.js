@@ -118,7 +118,7 @@ export class Overview {
     const objects = subjects.filter((subject) => subject.is_object).slice(0, 2);
     show(
       $("#key"),
-      isSearch && [entry("covered", "#a9d8bc"), entry("gaps", "#ffc06e")],
+      isSearch && [entry("covered", "#a9d8bc"), entry("gaps", "#fae96f")],
       hasSides && squads.map((squad, index) => entry(squad, look(index).colour)),
       objects.map((object) => entry(object.name, INK)),
     );

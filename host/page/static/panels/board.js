@@ -6,6 +6,7 @@ import { OLD_FIX } from "../map/markers.js";
 import { causes, isOpen, personRow } from "./cards.js";
 
 const AT_FIRST = 40; // rows
+const FEW = 16; // people, past which a party lists only those of concern until it is picked
 
 export class Board {
   #shown = AT_FIRST;
@@ -18,7 +19,7 @@ export class Board {
   }
 
   show() {
-    const { rows, teams, site, picked } = this.operation;
+    const { rows, teams, site, picked, status } = this.operation;
     const people = rows.filter((row) => !row.is_object);
     const present = people.filter((row) => row.present).length;
     const some = present < people.length ? `${present.toLocaleString("en")} of ` : "";
@@ -29,12 +30,19 @@ export class Board {
     const listed = rows.filter((row) => row.at || row.party || site.live || picked.has(row.name));
     const groups = [...grouped(listed, groupOf).values()];
     for (const members of groups) members.sort((one, other) => concern(other) - concern(one));
-    groups.sort((one, other) => concern(other[0]) - concern(one[0]));
-    let room = this.#shown;
+    const alerted = new Set(status.alerts.map((alert) => alert.party).filter(Boolean));
+    const worst = ([row]) => Math.max(concern(row), alerted.has(row.party) ? 10 : -1);
+    groups.sort((one, other) => worst(other) - worst(one));
+    let [room, isCut] = [this.#shown, false];
     const sections = groups.map((members) => {
-      const shown = members.filter((row, index) => index < room || picked.has(row.name));
-      room -= shown.length;
-      return shown.length > 0 && this.#section(members, shown);
+      const hasPicked = members.some((row) => picked.has(row.name));
+      const isFolded = listed.length > FEW && members[0].party && !hasPicked;
+      const wanted = isFolded ? members.filter((row) => concern(row) > 0) : members;
+      const shown = wanted.filter((row, index) => index < room || picked.has(row.name));
+      const hasRoom = room > 0 || hasPicked;
+      isCut ||= !hasRoom || shown.length < wanted.length;
+      room -= shown.length + 1;
+      return hasRoom && this.#section(members, shown, isFolded);
     });
     const more = () => {
       this.#shown += 5 * AT_FIRST;
@@ -43,7 +51,7 @@ export class Board {
     show(
       $("#people"),
       sections,
-      listed.length > this.#shown && button(`Show more of ${listed.length}`, more),
+      isCut && button("Show more", more),
       !rows.length && h("p.hint", {}, "Nobody is enrolled yet."),
     );
     if (this.#picked !== [...picked].join())
@@ -51,17 +59,19 @@ export class Board {
     this.#picked = [...picked].join();
   }
 
-  #section(members, shown) {
+  #section(members, shown, isFolded) {
     const { operation } = this;
     const [{ party, squad, is_object: isObject, look }] = members;
     const others = operation.parties.length ? "In no party" : "Everyone";
     const name = isObject ? "Objects" : party || squad || others;
     const own = operation.status.alerts.filter((alert) => party && alert.party === party);
     const kinds = [...new Map(own.map((alert) => [alert.cause, alert])).values()];
+    const isPicked = members.every((row) => operation.picked.has(row.name));
+    const title = [h("b", {}, name), h("small", {}, `${members.length}`), causes(kinds)];
     const heading = h(
       "button.body",
-      { onclick: () => operation.pick(members.map((row) => row.name)) },
-      h("span.line", {}, h("b", {}, name), h("small", {}, `${members.length}`), causes(kinds)),
+      { onclick: () => operation.pick(isPicked ? [] : members.map((row) => row.name)) },
+      h("span.line", {}, title, isFolded && this.#whereabouts(members)),
       party && h("small", {}, this.#work(party)),
     );
     const style = party || (squad && operation.squads[1]) ? { "--colour": look.colour } : {};
@@ -75,6 +85,14 @@ export class Board {
         shown.map((row) => this.#row(row)),
       ),
     );
+  }
+
+  // The latest fix of those members who need no row of their own.
+  #whereabouts(members) {
+    const { isLive, delay } = this.operation;
+    const [latest] = members.filter((row) => !concern(row)).sort((a, b) => a.age - b.age);
+    const text = latest && dotted(latest.position, duration(latest.age + (isLive ? delay : 0)));
+    return h("span.note", {}, text);
   }
 
   #work(party) {

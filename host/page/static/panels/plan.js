@@ -3,6 +3,7 @@
 import { send } from "../core/api.js";
 import { choice, complain, signed } from "../core/dialog.js";
 import { $, button, h, show } from "../core/dom.js";
+import { peopleIn } from "../core/story.js";
 import { count } from "../core/words.js";
 import { isOpen, stateOf, taskCard } from "./cards.js";
 import { editTask, editText } from "./forms.js";
@@ -51,17 +52,19 @@ export class Plan {
     const { site, now, clock, t, parties } = this.operation;
     if (!plan && now.plan_fault) return "";
     if (!plan) return site.live ? "There is no plan." : "There is no plan. Give one with --plan.";
-    const tasks = plan.steps.filter((step) => !step.of);
+    const tasks = plan.steps.filter((step) => !step.of && (isOpen(step) || step.state === "done"));
     const done = tasks.filter((step) => step.state === "done").length;
     const started = plan.started == null ? "Not started" : `Started ${clock.near(plan.started, t)}`;
     return tasks.length
       ? `${started}. ${done} of ${count(tasks.length, "task")} done.`
-      : `${started}. ${count(parties.length, "party", "parties")}, and no tasks.`;
+      : `${started}. ${count(parties.length, "party", "parties")}, and no task to do.`;
   }
 
   #card(step, mayEdit) {
     const { status, clock, t } = this.operation;
-    const alerts = status.alerts.filter((alert) => alert.task === step.name && alert.urgency < 2);
+    const alerts = status.alerts.filter(
+      (alert) => alert.task === step.name && !peopleIn(alert).length,
+    );
     const onclick = () => {
       this.#opened = this.#opened === step.name ? null : step.name;
       this.overview.goToPlace(step.at);

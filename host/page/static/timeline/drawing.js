@@ -33,6 +33,7 @@ export function drawAxis(canvas, [from, to], { clock, story }) {
     const text = isNewDay ? `${clock.date(t).slice(0, -5)} ${time}` : time;
     context.font = `${isNewDay ? 700 : 400} 11px ${FONT}`;
     [date, free] = [clock.date(t), x(t) + context.measureText(text).width + 8];
+    if (free > canvas.clientWidth) break;
     context.clearRect(x(t) + 1, 0, free - x(t), 15);
     Object.assign(context, { fillStyle: MUTED }).fillText(text, x(t) + 4, 8);
   }

@@ -2,6 +2,7 @@
 
 import { $, h, show } from "../core/dom.js";
 import { ALARM, look, teamLook } from "../core/palette.js";
+import { peopleIn } from "../core/story.js";
 import { dotted, spoken } from "../core/words.js";
 
 const PRESENT = "#e1e5e9";
@@ -70,7 +71,7 @@ function executions(story, lanes, colourOf) {
 
 function alerts(story, lanes) {
   const told = story.alerts.filter(({ event }) => !story.overturned.has(event.id));
-  return inLanes(told, lanes, ({ event }) => event.names).map(([number, { start, end }]) => ({
+  return inLanes(told, lanes, ({ event }) => peopleIn(event)).map(([number, { start, end }]) => ({
     number,
     start,
     end,

@@ -93,6 +93,8 @@ export class Timeline {
       const lanes = rows.filter((row) => row.number !== undefined && !row.is_object);
       lanes.sort((one, other) => byName(group(one), group(other)));
       this.#order = { of: subjects, key, lanes };
+      const letters = lanes.reduce((most, lane) => Math.max(most, lane.name.length), 3);
+      $("#time").style.setProperty("--names", `min(${7.5 * letters + 12}px, 180px, 40vw)`);
     }
     return this.#order.lanes;
   }

@@ -58,7 +58,7 @@ def frames(browser: Any) -> None:
     with run_viewer(Debrief(playback)) as address:
         page = browser.new_page(**LAPTOP)
         page.goto(address)
-        page.get_by_text(f"{WALKERS:,} people").wait_for()
+        page.get_by_text(f"{WALKERS:,} subjects").wait_for()
         find(page, "2:30")
         page.locator("#clock", has_text="02:30").wait_for()
         scripts = {"A frame while dragging": PAN, "A new tick, fetched and drawn": STEP}

@@ -20,7 +20,7 @@ from host.pipeline import Playback, Progress, Setup
 from host.plans.monitor import coverage_grids
 from host.recognition.engine import Output
 from host.recognition.options import NO_LAG, Options
-from host.recording import LABEL_COLUMNS, Recording
+from host.recording import LABEL_COLUMNS, Landmark, Recording
 from host.ticks import Roster, Ticks
 from host.watching import Event
 
@@ -119,6 +119,7 @@ class Debrief:
         self._keys = np.sort(ticks.subject * len(ticks) + np.arange(len(ticks)))
         # A camera's subjects walk out of its view for good. On Earth, or with a plan, all stay.
         self._forgets = not recording.origin and not playback.entries
+        low, high = map(tuple, np.quantile([ticks.x, ticks.y], [0.001, 0.999], axis=1).tolist())
         self._setting = Setting(
             title=Path(recording.name).name,
             live=False,
@@ -133,6 +134,7 @@ class Debrief:
             zone=playback.setup.zone,
             model=model,
             marks=marks,
+            extent=Landmark(*low, line=(low, high)),
             given=_own_labels(recording, engine.roster.numbers),
         )
 

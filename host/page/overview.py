@@ -116,6 +116,7 @@ class Overview:
                 "model": setting.model,
                 "labels": setting.names,
                 "places": [scene.place(name, one, setting) for name, one in landmarks.items()],
+                "extent": setting.extent and scene.place("", setting.extent, setting),
                 "subjects": {
                     "name": roster.names,
                     "squad": roster.squads,

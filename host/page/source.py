@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from host.arrays import Ints
 from host.formats.projection import Origin
 from host.page.stretches import Stretches
-from host.recording import Landmarks, Recording
+from host.recording import Landmark, Landmarks, Recording
 from host.ticks import Roster, Ticks
 from host.watching import Event
 
@@ -36,6 +36,7 @@ class Setting:
     zone: str | None = None  # None is the viewer's own
     model: str = ""  # as `train --from` takes it
     marks: Path | None = None  # the file that keeps labels set on the page
+    extent: Landmark | None = None  # a line across all of a recording, for the map to frame
     given: tuple[Stretches, Names] | None = None  # the labels that a file came with
 
 

@@ -82,6 +82,7 @@ operation.addEventListener("change", () => {
   for (const part of always) part.show();
   panels[document.body.dataset.tab]?.show();
 });
+operation.addEventListener("seek", () => timeline.showCursor());
 operation.addEventListener("pick", () => {
   if (!["label", "timeline"].includes(document.body.dataset.tab)) openTab("board");
 });

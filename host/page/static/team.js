@@ -1,7 +1,7 @@
 // A member's page, for a phone in the field: their party, its task and alerts, and an SOS button.
 
 import { Alarm } from "./core/alarm.js";
-import { read, records, send } from "./core/api.js";
+import { isSame, read, records, send } from "./core/api.js";
 import { Clock } from "./core/clock.js";
 import { showConnection } from "./core/connection.js";
 import { dialog, field, toast } from "./core/dialog.js";
@@ -25,7 +25,7 @@ async function refresh() {
     const fresh = await read("team", { grid: grid.get("utm") });
     // The map redraws places and coverage only when they are new objects.
     for (const part of ["places", "coverage"]) {
-      if (JSON.stringify(fresh[part]) === JSON.stringify(team?.[part])) fresh[part] = team[part];
+      if (isSame(fresh[part], team?.[part])) fresh[part] = team[part];
     }
     [team, fault, received] = [fresh, null, Date.now()];
     alarm.update([...team.alerts, ...readyTasks()], team.party ?? team.name);

@@ -29,6 +29,8 @@ export async function download(path, query, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+export const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
 // A table of lists, as an object for each row.
 export function records(table) {
   const columns = Object.entries(table);

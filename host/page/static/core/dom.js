@@ -57,10 +57,11 @@ function copyAttributes(old, fresh) {
 // A cleared drawing context in CSS pixels, as sharp as the screen allows.
 export function pen(canvas) {
   const scale = Math.min(devicePixelRatio, 2);
-  canvas.width = canvas.clientWidth * scale;
-  canvas.height = canvas.clientHeight * scale;
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((n) => Math.round(n * scale));
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const context = canvas.getContext("2d");
-  context.scale(scale, scale);
+  context.setTransform(scale, 0, 0, scale, 0, 0);
+  context.clearRect(0, 0, width, height);
   context.lineJoin = context.lineCap = "round";
   context.textBaseline = "middle";
   return context;

@@ -1,6 +1,6 @@
 // What the page knows, and the one moment that all its parts show.
 
-import { oneAtATime, read, records } from "./api.js";
+import { isSame, oneAtATime, read, records } from "./api.js";
 import { Clock } from "./clock.js";
 import { preference } from "./dom.js";
 import { ALONE, INK, look, teamLook } from "./palette.js";
@@ -76,7 +76,7 @@ export class Operation extends EventTarget {
     [this.isLive, this.#wanted] = [false, Math.min(Math.max(t, span[0]), span[1])];
     this.#readPast(this.#wanted);
     this.#readPastStatus(this.#wanted);
-    this.changed();
+    this.dispatchEvent(new Event("seek"));
   }
 
   goLive() {
@@ -134,7 +134,8 @@ export class Operation extends EventTarget {
     const then = await read("page/status", { t });
     const isSearch = then.plan?.steps.some((step) => step.covers);
     const coverage = isSearch ? await read("page/coverage", { t }) : {};
-    if (!this.isLive) [this.#then, this.coverage] = [then, coverage];
+    if (this.isLive || isSame([then, coverage], [this.#then, this.coverage])) return;
+    [this.#then, this.coverage] = [then, isSame(coverage, this.coverage) ? this.coverage : coverage];
     this.#join();
   }, this.fail);
 
@@ -149,7 +150,7 @@ export class Operation extends EventTarget {
     const heard = devices.filter((device) => device.heard_age != null);
     heard.sort((one, other) => other.heard_age - one.heard_age); // so that the latest holds
     this.#devices = new Map(heard.map((device) => [device.name, device]));
-    if (this.isLive) this.coverage = coverage;
+    if (this.isLive && !isSame(coverage, this.coverage)) this.coverage = coverage;
     this.#join();
   }, this.fail);
 
@@ -168,14 +169,15 @@ export class Operation extends EventTarget {
     const seen = new Map(this.#people.map((row) => [row.number, row]));
     const enrolled = new Set(this.subjects.map((subject) => subject.name));
     const expected = [...partyOf.keys()].filter((name) => !enrolled.has(name));
-    this.rows = [...this.subjects, ...expected.map((name) => ({ name }))].map((subject) => ({
-      ...subject,
-      ...seen.get(subject.number),
-      ...(doing.has(subject.name) && { behaviour: doing.get(subject.name) }),
-      party: partyOf.get(subject.name),
-      alerts: about.get(subject.name)?.map(({ alert }) => alert) ?? [],
-      device: this.isLive ? this.#devices.get(subject.name) : undefined,
-    }));
+    this.rows = [...this.subjects, ...expected.map((name) => ({ name }))].map((subject) => {
+      const { name } = subject;
+      const row = Object.assign(seen.get(subject.number) ?? {}, subject);
+      row.party = partyOf.get(name);
+      row.alerts = about.get(name)?.map(({ alert }) => alert) ?? [];
+      row.device = this.isLive ? this.#devices.get(name) : undefined;
+      if (doing.has(name)) row.behaviour = doing.get(name);
+      return row;
+    });
     const inTeams = this.rows.filter((row) => row.team && row.present);
     this.teams = new Map([...grouped(inTeams, (row) => row.team)].filter(([, rows]) => rows[1]));
     const { parties } = this;

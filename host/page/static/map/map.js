@@ -22,6 +22,7 @@ export class MapView {
   #drawn = {};
   #lines = new Map();
   #isFramed = false;
+  #isFraming = false;
 
   constructor(container, site) {
     this.onEarth = isOnEarth(site);
@@ -90,8 +91,6 @@ export class MapView {
     this.#frame(points, Math.max(this.leaflet.getZoom(), this.onEarth ? 16 : -1));
     this.isFollowing = false;
   }
-
-  #isFraming = false;
 
   #frame(points, maxZoom) {
     if (!this.leaflet.getSize().y) return;

@@ -93,7 +93,7 @@ function placeCaption({ name, kind, at, corners, note }, onScreen) {
   const { x, y } = onScreen(at);
   const levels = kind === "area" ? corners.map((corner) => onScreen(corner).y) : [];
   const [top, bottom] = [Math.min, Math.max].map((pick) => levels.reduce((a, b) => pick(a, b), y));
-  const where = kind === "area" ? { y, levels: [top - 9, bottom + 10, y] } : { y, beside: 8 };
+  const where = kind === "area" ? { y, levels: [top - 9, bottom + 10, y] } : { y, beside: 13 };
   return { text: dotted(name, note), x, ...where, colour: "#3d4c1e", style: "700 12px", rank: 2 };
 }
 

@@ -54,6 +54,7 @@ export class Overview {
       teams,
       picked,
       places,
+      focus: site.extent ? [...places, site.extent] : places,
       coverage,
       tracks,
       delay: isLive * delay,

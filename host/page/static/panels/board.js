@@ -23,7 +23,8 @@ export class Board {
     const people = rows.filter((row) => !row.is_object);
     const present = people.filter((row) => row.present).length;
     const some = present < people.length ? `${present.toLocaleString("en")} of ` : "";
-    const reporting = `${some}${count(people.length, "person", "people")} reporting`;
+    const nouns = site.live || status.plan ? ["person", "people"] : ["subject"];
+    const reporting = `${some}${count(people.length, ...nouns)} reporting`;
     $("#counts").textContent = dotted(reporting, teams.size && count(teams.size, "team"));
     $("#grid").hidden = !site.origin;
 

@@ -19,6 +19,8 @@ export class Timeline {
   #drawn = null;
   #order = { of: null, lanes: [] };
   #hasChosen = false;
+  #followed = null; // the cursor, when the window last looked
+  #shownAt = null;
 
   constructor(operation) {
     this.operation = operation;
@@ -33,7 +35,7 @@ export class Timeline {
     $("#wider").onclick = () => this.zoom(3);
     $("#whole").onclick = () => this.#setWindow(...operation.now.span);
     for (const canvas of [$("#axis"), $("#bars")]) this.#listen(canvas);
-    operation.addEventListener("pick", () => this.#scrollToPicked());
+    operation.addEventListener("pick", () => this.#scrollTo(operation.picked));
   }
 
   get range() {
@@ -66,6 +68,7 @@ export class Timeline {
       lanes.map((lane) => this.#name(lane)),
     );
     this.#ask(lanes);
+    this.#followPresent(lanes);
 
     const { range } = this;
     const state = [this.#bars, this.marks, operation.story.cursor, $("#layer").value, height];
@@ -80,8 +83,13 @@ export class Timeline {
       );
       this.#drawn = state;
     }
-    this.#place($("#cursor"), [operation.cursor, operation.cursor]);
+    this.showCursor();
     this.#place($("#selection"), this.selection);
+  }
+
+  showCursor() {
+    const { cursor } = this.operation;
+    this.#place($("#cursor"), [cursor, cursor]);
   }
 
   // Subjects by party, then by squad, then by name.
@@ -154,8 +162,6 @@ export class Timeline {
     this.operation.changed();
   }
 
-  #followed = null;
-
   #keepCursorInSight() {
     const [[from, to], { cursor, isLive }] = [this.range, this.operation];
     const hasMoved = cursor !== this.#followed;
@@ -165,8 +171,18 @@ export class Timeline {
     this.#setWindow(start, start + to - from);
   }
 
-  #scrollToPicked() {
-    const index = this.#lanes().findIndex((lane) => this.operation.picked.has(lane.name));
+  // Where subjects come and go, the lanes follow those who are there at the moment shown.
+  #followPresent(inSight) {
+    const { site, t, rows } = this.operation;
+    const shown = [t, inSight.length].join();
+    if (site.live || shown === this.#shownAt) return;
+    this.#shownAt = shown;
+    const present = new Set(rows.filter((row) => row.present).map((row) => row.name));
+    if (!inSight.some((lane) => present.has(lane.name))) this.#scrollTo(present);
+  }
+
+  #scrollTo(names) {
+    const index = this.#lanes().findIndex((lane) => names.has(lane.name));
     const top = (index * $("#sheet").clientHeight) / this.#lanes().length;
     const { scrollTop, clientHeight } = $("#lanes");
     const isHidden = top < scrollTop || top > scrollTop + clientHeight - LANE;

@@ -1,5 +1,7 @@
 """What a member in the field gets: their own party and its work, and nothing of any other."""
 
+from typing import NamedTuple
+
 import numpy as np
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
@@ -10,9 +12,18 @@ from starlette.routing import BaseRoute, Route
 from host.formats import grid_references
 from host.page import scene
 from host.page.actions import Actions
-from host.page.endpoints import body, parse, query, response
+from host.page.endpoints import Shared, body, parse, query, response
 from host.page.shapes import Json
 from host.page.source import Source
+from host.ticks import Ticks
+
+SHARED_FOR = 1  # seconds for which all members' views come from one reading of the site
+
+
+class _Present(NamedTuple):
+    time: int | None
+    rows: Ticks
+    coverage: dict[str, bytes]
 
 
 class _Asked(BaseModel):
@@ -24,8 +35,11 @@ class _Call(BaseModel):
 
 
 def routes(source: Source, actions: Actions) -> list[BaseRoute]:
+    recent = Shared(lambda: _Present(*source.present(), source.coverage()), SHARED_FOR)
+
     def team(request: Request) -> Response:
-        return response(view(source, request.state.viewer.subject, query(request, _Asked).grid))
+        name, grid = request.state.viewer.subject, query(request, _Asked).grid
+        return response(_view(source, recent(), name, grid))
 
     async def sos(request: Request) -> Response:
         call = parse(await body(request), _Call).model_dump(exclude_defaults=True)
@@ -35,9 +49,9 @@ def routes(source: Source, actions: Actions) -> list[BaseRoute]:
     return [Route("/api/team", team), Route("/api/team/sos", sos, methods=["POST"])]
 
 
-def view(source: Source, name: str, grid: grid_references.Grid) -> Json:
+def _view(source: Source, present: _Present, name: str, grid: grid_references.Grid) -> Json:
     """Someone in no party is a party of one."""
-    (time, rows), status = source.present(), source.status()
+    (time, rows, grids), status = present, source.status()
     setting, plan = source.setting(), status.get("plan") or {}
     parties, numbers = plan.get("parties", {}), setting.roster.numbers
     party = next((party for party, members in parties.items() if name in members), None)
@@ -54,7 +68,7 @@ def view(source: Source, name: str, grid: grid_references.Grid) -> Json:
     people = scene.people(rows, time or 0, setting, grid)
     people["name"] = [setting.roster.names[number] for number in people.pop("number")]
     people["team"] = [party if team == party else None for team in people["team"]]
-    grids = {task: cells for task, cells in source.coverage().items() if task in own}
+    grids = {task: cells for task, cells in grids.items() if task in own}
     return scene.ground(setting) | {
         "t": time and time / 1000,
         "delay": source.delay() / 1000,
@@ -70,7 +84,7 @@ def view(source: Source, name: str, grid: grid_references.Grid) -> Json:
             scene.place(*one, setting) for one in setting.landmarks.items() if one[0] in places
         ],
         "coverage": scene.coverage(grids, setting),
-        "alerts": [alert for alert in status.get("alerts", []) if _concerns(alert, party, members)],
+        "alerts": _alerts(status.get("alerts", []), party, members, own),
     }
 
 
@@ -88,6 +102,15 @@ def _task(step: Json, steps: dict[str, Json]) -> Json:
     }
 
 
-def _concerns(alert: Json, party: str | None, members: list[str]) -> bool:
-    about = set(alert.get("members") or ())
-    return about <= set(members) if about else party is not None and alert.get("party") == party
+def _alerts(
+    alerts: list[Json], party: str | None, members: list[str], tasks: set[str]
+) -> list[Json]:
+    """A text may name all whom it is about, unless it only says that a task is late."""
+    own = []
+    for alert in alerts:
+        about = set(alert["members"])
+        if alert["cause"] in ("late", "at_risk") and alert["task"] in tasks:
+            own.append(alert | {"members": [name for name in members if name in about]})
+        elif about <= set(members) and (about or (party and alert["party"] == party)):
+            own.append(alert)
+    return own

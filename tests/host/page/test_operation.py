@@ -263,6 +263,15 @@ def test_a_member_learns_nothing_of_another_party(search):
     assert [word for word in ("bob", "zed", "zoe", "zulu", "quarry") if word in told] == ["bob"]
 
 
+def test_a_reassigned_task_moves_to_the_other_partys_view(visit, search):
+    page, member = visit(search.page_url), visit(search.cards["zoe"]["member_url"], PHONE)
+    press(page, "Plan")
+    page.locator(".task", has_text="report in").click()
+    press(page, "Reassign")
+    submit(page, "Reassign", party="zulu", who="Kim")
+    expect(member.locator("#tasks")).to_contain_text("report in")
+
+
 def test_another_sites_page_cannot_act_in_a_viewers_name(visit, search):
     class Blank(BaseHTTPRequestHandler):
         def do_GET(self):

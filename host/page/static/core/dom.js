@@ -57,7 +57,9 @@ function copyAttributes(old, fresh) {
 // A cleared drawing context in CSS pixels, as sharp as the screen allows.
 export function pen(canvas) {
   const scale = Math.min(devicePixelRatio, 2);
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((n) => Math.round(n * scale));
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((n) =>
+    Math.round(n * scale),
+  );
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const context = canvas.getContext("2d");
   context.setTransform(scale, 0, 0, scale, 0, 0);

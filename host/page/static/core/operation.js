@@ -135,7 +135,10 @@ export class Operation extends EventTarget {
     const isSearch = then.plan?.steps.some((step) => step.covers);
     const coverage = isSearch ? await read("page/coverage", { t }) : {};
     if (this.isLive || isSame([then, coverage], [this.#then, this.coverage])) return;
-    [this.#then, this.coverage] = [then, isSame(coverage, this.coverage) ? this.coverage : coverage];
+    [this.#then, this.coverage] = [
+      then,
+      isSame(coverage, this.coverage) ? this.coverage : coverage,
+    ];
     this.#join();
   }, this.fail);
 

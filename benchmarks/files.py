@@ -34,11 +34,11 @@ from host.reports import Operation, lines_text, report_html
 from tests.support import tracks
 
 METRES = """(i // 20) / 2 as t, 'walker' || i % 20 as subject, 'red' as squad,
-    round(random() * 900, 2) as x, round(random() * 900, 2) as y,
+    round(i / 999 + random(), 2) as x, round(i % 20 * 40 + random(), 2) as y,
     round(random() * 360, 1) as heading"""
 DEGREES = """strftime(timestamp '2026-03-01' + to_seconds(i // 20), '%Y-%m-%dT%H:%M:%SZ') as t,
-    'walker' || i % 20 as subject, round(46 + random() / 99, 6) as lat,
-    round(13 + random() / 99, 6) as lon"""
+    'walker' || i % 20 as subject, round(46 + i / 1e7 + random() / 1e4, 6) as lat,
+    round(13 + random() / 1e4, 6) as lon"""
 LOG_FIXES = 20_000
 LARGE_ROWS = 10_000_000
 

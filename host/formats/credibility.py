@@ -24,19 +24,20 @@ log = logging.getLogger(__name__)
 
 def review(recording: Recording, order: Ints, is_projected: bool) -> None:
     """`order` sorts the rows by subject and then by time."""
-    is_far = (np.hypot(recording.x, recording.y) > FAR) & is_projected
+    is_far = (recording.x**2 + recording.y**2 > FAR**2) & is_projected
     near = recording if is_far.all() or not is_far.any() else recording[~is_far]
     log.info("Read %s", printable(_summary(recording, np.ptp(near.x), np.ptp(near.y))))
     subjects, t = recording.subject.codes[order], recording.t[order]
-    place = recording.x[order] + 1j * recording.y[order]
-    steps, seconds = np.diff(place), np.diff(t)
-    seconds[(np.diff(subjects) != 0) | (seconds == 0)] = np.inf
-    lengths = np.abs(steps)
+    x, y = recording.x[order], recording.y[order]
+    east, north, seconds = np.diff(x), np.diff(y), np.diff(t)
+    seconds[(subjects[1:] != subjects[:-1]) | (seconds == 0)] = np.inf
+    lengths = np.sqrt(east**2 + north**2)  # several times as fast as `hypot`
     speeds = lengths / seconds
 
     is_jump = (lengths > SHORT_JUMP) & (speeds > JUMP_SPEED)
     away = np.flatnonzero(is_jump[:-1] & is_jump[1:]) + 1
-    away = away[2 * np.abs(place[away + 1] - place[away - 1]) < lengths[away]]
+    missed = np.hypot(x[away + 1] - x[away - 1], y[away + 1] - y[away - 1])
+    away = away[2 * missed < lengths[away]]
     if len(away) < MANY * len(t):
         away = away[lengths[away] > JUMP]
     if len(away):
@@ -56,7 +57,8 @@ def review(recording: Recording, order: Ints, is_projected: bool) -> None:
         )
     if recording.heading is not None:
         moves = np.flatnonzero(speeds > 0.5)[:MAX_STEPS_COMPARED]
-        _check_heading(recording, recording.heading[order[moves]], np.angle(steps[moves]))
+        course = np.arctan2(north[moves], east[moves])
+        _check_heading(recording, recording.heading[order[moves]], course)
 
 
 def _check_span(recording: Recording) -> None:

@@ -47,11 +47,15 @@ def _note_apart(parts: Sequence[Part]) -> None:
 
 def _first_fix(parts: Sequence[Part]) -> FirstFix:
     """An origin that the order of the rows cannot move."""
-    t, lat, lon = (np.concatenate([getattr(part.fixes, c) for part in parts]) for c in "tyx")
-    last = min(ORIGIN_VOTERS, len(t)) - 1
-    early = np.flatnonzero(t <= np.partition(t, last)[last])
-    order = early[np.lexsort((lon[early], lat[early], t[early]))]
-    return choose_origin(lat[order], lon[order])
+    earliest = []
+    for part in parts:
+        t = part.fixes.t
+        last = min(ORIGIN_VOTERS, len(t)) - 1
+        rows = np.flatnonzero(t <= np.partition(t, last)[last])
+        earliest.append([part.fixes.x[rows], part.fixes.y[rows], t[rows]])
+    table = np.concatenate(earliest, axis=1)
+    lon, lat, _ = table[:, np.lexsort(table)]
+    return choose_origin(lat, lon)
 
 
 def _projected(fixes: Recording, origin: Origin) -> Recording:

@@ -53,6 +53,12 @@ class Times(NamedTuple):
     local: Mapping[str, Flags] = MappingProxyType({})
 
 
+class Dates(NamedTuple):
+    seconds: Floats  # with UTC for those that name no zone; NaN if unread
+    expression: str  # that reads them
+    values: tuple[object, ...]  # of its parameters
+
+
 def time_role(cells: Cells) -> str:
     return next(role for role in ("t", "frame", "date") if role in cells)
 
@@ -64,13 +70,13 @@ def read_times(cells: Cells, reading: Reading) -> Times:
         return Times(cells.fetch(f"coalesce(epoch({role}), 'nan')"), None)
     if kind.startswith("TIMESTAMP") and "ZONE" not in kind:
         stamps = cells.fetch(f"coalesce({role}, 'epoch'::{kind})")
-        return _dated(cells, reading, f"{role}::timestamp::timestamptz", (), stamps)
+        return _dated(cells, reading, _evaluated(cells, f"{role}::timestamp::timestamptz"), stamps)
 
-    text = f"trim({role}::varchar)"
+    own = text = f"trim({role}::varchar)"
     sample = cells.first(text, f"not {is_empty(role)}") or "0"
     has_date = role == "t" and "date" in cells
     if kind == "TIMESTAMP WITH TIME ZONE":
-        return _dated(cells, reading, role, (), _texts(cells, text))
+        return _dated(cells, reading, _evaluated(cells, role), _texts(cells, text))
     if named := ABBREVIATION.search(sample):
         if reading.zone == "UTC":
             cause = f": {named[1]} can mean several zones. Give --zone, such as Europe/London"
@@ -85,11 +91,11 @@ def read_times(cells: Cells, reading: Reading) -> Times:
         elif not _is_packed_date(cells, role, reading):
             return _numbers(cells, role, reading)
     if re.fullmatch(CLOCK, sample) and not has_date:
-        return Times(_times_of_day(cells, role, text), _texts(cells, f"{role}::varchar"))
+        return Times(_times_of_day(cells, role, text), _texts(cells, own))
     if has_date and re.fullmatch(rf"\d\d?:.*|{PACKED_CLOCK}", sample):
         text = f"{DAY_OF_DATE} || ' ' || {text}"
-    stamps = _texts(cells, f"{role}::varchar" if named else text)
-    return _dated(cells, reading, *_date_parser(cells, role, text, reading), stamps)
+    stamps = _texts(cells, own if named else text)
+    return _dated(cells, reading, _dates(cells, role, text, reading), stamps)
 
 
 def _all_match(cells: Cells, role: str, pattern: str) -> bool:
@@ -147,7 +153,7 @@ def _numbers(cells: Cells, role: str, reading: Reading) -> Times:
 
     is_daily = role == "t" and "date" in cells and not (seconds > 2 * DAY).any()
     if is_daily and len(cells.names("date").names) > 1:  # so the count starts again each day
-        days = _dated(cells, reading, *_date_parser(cells, "date", DAY_OF_DATE, reading), None)
+        days = _dated(cells, reading, _dates(cells, "date", DAY_OF_DATE, reading), None)
         return days._replace(seconds=days.seconds + seconds)
     written_whole = cells.first("rowid", f"contains({role}::varchar, '.')") is None
     if written_whole and not (values % 1 > 0).any():
@@ -181,34 +187,32 @@ def _times_of_day(cells: Cells, role: str, text: str) -> Floats:
     return seconds
 
 
-def _date_parser(
-    cells: Cells, role: str, text: str, reading: Reading
-) -> tuple[str, tuple[object, ...]]:
-    """The one way to read the whole column: an expression, and the values that it takes."""
+def _dates(cells: Cells, role: str, text: str, reading: Reading) -> Dates:
+    """By the one format that reads the whole column."""
     parse = "try_strptime({}, ?)::timestamptz".format
-    plain = (
-        (parse(text), (reading.dates,))
-        if reading.dates
-        else (f"try_cast({text} as timestamptz)", ())
-    )
-    is_unread = f"coalesce(epoch({plain[0]}) < {YEAR_1000}, true) and not {is_empty(role)}"
-    unread = _fetch_dates(cells, is_unread, plain[1])
-    if not unread.any():
+    if reading.dates:
+        plain = _evaluated(cells, parse(text), reading.dates)
+    else:
+        plain = _evaluated(cells, f"try_cast({text} as timestamptz)")
+    if not np.isnan(plain.seconds).any():
+        return plain
+    filled = cells.fetch(f"not {is_empty(role)}")
+    if not (unread := np.isnan(plain.seconds) & filled).any():
         return plain
 
     text = rf"regexp_replace({text}, '(:\d\d),(\d)', '\1.\2')"  # a decimal comma
     text = f"regexp_replace({text}, ' ?(Z|UTC|GMT)$', '+00')"
     text = rf"regexp_replace({text}, '^({PACKED_DATE})(\d{{4}})', '\1 \5')"
-    filled = cells.fetch(f"not {is_empty(role)}")
     for group in () if reading.dates else _likely_formats(cells, role, text):
-        tries = {date: _instants(cells, parse(text), (_with_clocks(date),)) for date in group}
-        fits = [date for date, values in tries.items() if not np.isnan(values[filled]).any()]
-        if fits and (tries[fits[0]] != tries[fits[-1]])[filled].any():
+        tries = {date: _evaluated(cells, parse(text), _with_clocks(date)) for date in group}
+        misses = {date: np.isnan(dates.seconds) & filled for date, dates in tries.items()}
+        fits = [date for date in group if not misses[date].any()]
+        if fits and (tries[fits[0]].seconds != tries[fits[-1]].seconds)[filled].any():
             choices = " or ".join(f"--dates '{date} %H:%M:%S'" for date in fits)
             cells.refuse(role, int(filled.argmax()), f": day or month first? Give {choices}")
         if fits:
-            return parse(text), (_with_clocks(fits[0]),)
-        unread = min(unread, *(np.isnan(v) & filled for v in tries.values()), key=np.count_nonzero)
+            return tries[fits[0]]
+        unread = min(unread, *misses.values(), key=np.count_nonzero)
     form = f"in the form {reading.dates}" if reading.dates else "of a known form (see --dates)"
     row = int(unread.argmax())
     whole = cells.first(text, f"rowid = {row}") if role == "t" and "date" in cells else None
@@ -233,19 +237,13 @@ def _likely_formats(cells: Cells, role: str, text: str) -> list[list[str]]:
     return [group for group in DATE_FORMATS if any(map(reads, group))]
 
 
-def _dated(
-    cells: Cells,
-    reading: Reading,
-    expression: str,
-    values: tuple[object, ...],
-    stamps: NDArray[Any] | None,
-) -> Times:
-    seconds = _instants(cells, expression, values)
+def _dated(cells: Cells, reading: Reading, dates: Dates, stamps: NDArray[Any] | None) -> Times:
     if (cells.header.zone or reading.zone) == "UTC" and "zone" not in cells:
-        return Times(seconds, stamps)
+        return Times(dates.seconds, stamps)
     # A date that names its zone is the same moment wherever it is read.
-    is_local = np.abs(_instants(cells, expression, values, "Etc/GMT-1") - seconds) > 1
-    return Times(seconds, stamps, _zones(cells, reading, is_local))
+    elsewhere = _evaluated(cells, dates.expression, *dates.values, zone="Etc/GMT-1")
+    is_local = np.abs(elsewhere.seconds - dates.seconds) > 1
+    return Times(dates.seconds, stamps, _zones(cells, reading, is_local))
 
 
 def _zones(cells: Cells, reading: Reading, is_local: Flags) -> dict[str, Flags]:
@@ -266,21 +264,13 @@ def _zones(cells: Cells, reading: Reading, is_local: Flags) -> dict[str, Flags]:
     return zones
 
 
-def _instants(
-    cells: Cells, expression: str, values: tuple[object, ...], zone: str = "UTC"
-) -> Floats:
-    seconds = _fetch_dates(cells, f"coalesce(epoch_us({expression}) / 1e6, 'nan')", values, zone)
-    return np.where(seconds > YEAR_1000, seconds, np.nan)
-
-
-def _fetch_dates(
-    cells: Cells, expression: str, values: tuple[object, ...], zone: str = "UTC"
-) -> NDArray[Any]:
+def _evaluated(cells: Cells, expression: str, *values: object, zone: str = "UTC") -> Dates:
     try:
         cells.database.execute("set TimeZone = ?", [zone])
-        return cells.fetch(expression, *values)
+        seconds = cells.fetch(f"coalesce(epoch_us({expression}) / 1e6, 'nan')", *values)
     except duckdb.Error as error:
         raise InputError(f"{cells.name}: cannot read the dates: {error}") from error
+    return Dates(np.where(seconds > YEAR_1000, seconds, np.nan), expression, values)
 
 
 def _texts(cells: Cells, text: str) -> NDArray[np.bytes_]:
@@ -291,5 +281,5 @@ def _texts(cells: Cells, text: str) -> NDArray[np.bytes_]:
     for start in range(0, rows, ROWS_AT_ONCE):
         end = start + ROWS_AT_ONCE
         block = cells.fetch(f"coalesce({text}, '')", where=f"rowid >= {start} and rowid < {end}")
-        texts[start:end] = [cell.strip().encode() for cell in block.tolist()]
+        texts[start:end] = list(map(str.encode, block.tolist()))
     return texts

@@ -1,5 +1,8 @@
+import runpy
 from collections import Counter
 from itertools import combinations, pairwise
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas
@@ -116,3 +119,12 @@ def test_nobody_together_gives_empty_tables_and_no_teams_an_error(tmp_path):
     alone.plot(tmp_path / "plot.png")
     with pytest.raises(InputError, match="knows no teams"):
         Analysis(Labelling(alone.labelling.recording, {}, {})).pairs()
+
+
+def test_the_example_finds_the_herds_and_the_animal_that_changes():
+    example = Path(__file__).parents[3] / "examples/association.py"
+    with mock.patch("sys.argv", [example]):
+        index = runpy.run_path(example)["pairs"].set_index(["a", "b"])["association"]
+    assert min(index["Ash", "Birch"], index["Dock", "Elm"]) > 0.9
+    assert index.get(("Ash", "Dock"), 0) < 0.1
+    assert [index["Ash", "Fern"], index["Elm", "Fern"]] == pytest.approx([0.5, 0.5], abs=0.1)

@@ -47,6 +47,8 @@ class Tally:
             fair = IN_TIME + (7 * intervals[name] if cause == "silent" else 2 * slowest)
             self.delays[mishap].append((reports[0].t - t if reports else np.inf, fair))
             warnings = [e for e in about if e.details["cause"] == "at_risk" and mishap == "late"]
+            # A stray stands where they end up, and so is in time truly stationary.
+            warnings += [e for e in about if e.details["cause"] == "stationary" and e.t > t + 1200]
             alerts = [event for event in alerts if event not in (*reports[:1], *warnings[:1])]
         self.false_alerts += alerts
         self.hours += np.ptp(exercise.recording.t) / 3600

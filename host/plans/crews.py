@@ -143,7 +143,7 @@ class Crews:
         chance, best = self.chance(task, plan, there), None
         for bodies in self._groupings(task, plan, there):
             crew = Crew(*_best(table, there, bodies, chance, working, least, most, now))
-            if best is None or _rank(crew) > _rank(best):
+            if best is None or _is_better(crew, best, task):
                 best = crew
             if best.fits:
                 break
@@ -179,8 +179,11 @@ class Crews:
         return bodies
 
 
-def _rank(crew: Crew) -> tuple[float, int, int]:
-    return -abs(crew.excess) if crew.is_at_it else -math.inf, crew.overlap, len(crew.numbers)
+def _is_better(team: Crew, whole: Crew, task: Task) -> bool:
+    """Whether a recognised team is more likely the crew than the body that it is part of."""
+    if whole.is_at_it:  # a model often takes the end of a line for someone alone
+        return team.fits and not (task.activity and len(team.numbers) == 1)
+    return team.fits or (team.is_at_it and not whole.overlap)
 
 
 @kernel

@@ -16,20 +16,31 @@ from host.plans.progress import Progress
 _TO_START, _TO_BE_EARLY, _TO_BE_MISSIZED, _TO_ABANDON = 4.0, 8.0, 10.0, 10.0
 CALM = 3.0  # seconds between looks while no evidence is building up
 _ARRIVING = 90.0  # seconds for which newcomers may be passing through, or getting into shape
+_TRAVELLING = 1.1  # m/s
 _SLOWED = 0.9  # m/s, below which newcomers have stopped travelling
 _MISTAKEN = 30.0  # seconds for which a model may see an activity that is not there
 _LATEST_LABEL = 300.0  # and for which it may miss one that is
 _TO_BELONG = 20.0  # seconds in a crew after which a member is missed
 _USUAL_PACE = (0.4, 1.8)  # multiples of a crew's working speed
 _CLOSING_UP = 0.2  # m/s more than usual
-_TRUST = 0.3  # weight of the model's word against a change in motion
+_TRUST, _TRUST_AT_A_HALT = 0.5, 0.3  # weight of the model's word against a change in motion
 _LAPSE = 0.08  # weight of the model's word against unchanged motion at the task's place
 
 
 class Timed(Progress):
     state = (
         *Progress.state,
-        *("held", "looked", "seen", "interval", "arrived", "steady", "settled", "excused"),
+        *(
+            "held",
+            "looked",
+            "seen",
+            "interval",
+            "arrived",
+            "steady",
+            "settled",
+            "excused",
+            "was_missized",
+        ),
         *("attended", "pace", "closing", "levels", "numbers", "regulars"),
     )
 
@@ -45,6 +56,7 @@ class Timed(Progress):
         self.steady = 0.0  # and has been there, moving as it does now
         self.settled = False  # its crew has shown that it is not passing through
         self.excused = False  # whoever is at its place came there for something else
+        self.was_missized = False  # in this visit
         self.pace = 0.0  # its crew's mean speed at work
         self.closing = 0.0  # and the mean speed at which it draws together
         self.levels = {"start": 0.0, "stop": 0.0, "size": 0.0}  # of evidence, in seconds
@@ -52,8 +64,8 @@ class Timed(Progress):
         self.regulars: list[str] = []  # who should stay together while it lasts
         self.busy: Ints = self.numbers  # at other tasks, and so not early for this one
         self.rival_is_due = False  # another task that looks the same may be under way
-        crossing = diameter(plan.places[task.name]) if task.at else 0.0  # at 1 m/s
-        self._passing = min(self.lasts, max(_ARRIVING, crossing))
+        crossing = max(_ARRIVING, diameter(plan.places[task.name])) if task.at else 0  # at 1 m/s
+        self._passing = min(self.lasts, crossing)
         self._seconds = self._wait = 0.0
 
     @property
@@ -147,8 +159,9 @@ class Timed(Progress):
             return 0.0
         gain = crew.seen - self.seen if crew.resumed <= self.seen < crew.seen else 0.0
         self.seen, self.interval = max(self.seen, crew.seen), crew.interval
-        if gain and (self.stage == "waiting" or crew.is_at_it):
-            if self.stage == "waiting" and not self.members and not self._moves_as_usual(crew):
+        is_new = self.stage == "waiting" and not self.members
+        if gain and (is_new or (self.stage == "active" and crew.is_at_it)):
+            if is_new and (crew.excess or not self._moves_as_usual(crew)):
                 self.steady = 0.0
             self.steady += gain
             self.pace += (crew.speed - self.pace) * gain / self.steady
@@ -164,7 +177,7 @@ class Timed(Progress):
         return bool(self.task.at and crew and crew.overlap)
 
     def _start_afresh(self) -> None:
-        self.attended, self.settled = 0.0, False
+        self.attended, self.settled, self.was_missized = 0.0, False, False
         self.held, self.members, self.numbers = 0.0, [], self.numbers[:0]
 
     def _await_start(self, crew: Crew | None, gain: float, waits_for: list[str]) -> None:
@@ -186,10 +199,10 @@ class Timed(Progress):
     def _carry_on(self, crew: Crew | None, gain: float) -> None:
         is_still_there = self._is_still_there(crew)
         if crew and crew.is_at_it:
-            if not crew.overlap == len(crew.numbers) == len(self.numbers):
+            if crew.fits and not crew.overlap == len(crew.numbers) == len(self.numbers):
                 self.numbers = crew.numbers
                 self.set_members(self.people.names(crew.numbers))
-            if not self.regulars and self.alerts.now - (self.began or 0) >= _TO_BELONG:
+            if self.held >= _TO_BELONG and len(self.members) > len(self.regulars):
                 self.regulars = self.members
             if gain and self.task.at and not self.task.activity:
                 self.people.table["posted"][crew.numbers] = True
@@ -212,7 +225,8 @@ class Timed(Progress):
         if not crew or not (crew.is_at_it or crew.overlap):
             return 1.0
         if self.task.activity and self.pace > WALKING / 2 and not self._moves_as_usual(crew):
-            return 1 - _TRUST * max(crew.evidence, 0)
+            has_halted = crew.speed < self.pace * _USUAL_PACE[0] and crew.closing > -_CLOSING_UP
+            return 1 - (_TRUST_AT_A_HALT if has_halted else _TRUST) * max(crew.evidence, 0)
         return -1.0 if crew.is_at_it else -crew.evidence * (_LAPSE if self._is_on_the_move() else 1)
 
     def _is_on_the_move(self) -> bool:
@@ -221,12 +235,15 @@ class Timed(Progress):
 
     def _moves_as_usual(self, crew: Crew) -> bool:
         slowest, fastest = (self.pace * multiple for multiple in _USUAL_PACE)
-        return slowest < crew.speed < fastest and crew.closing <= max(self.closing, 0) + _CLOSING_UP
+        closes_up = crew.closing > max(self.closing, 0) + _CLOSING_UP
+        # A crew that is still fanning out moves on slowly, so speed alone must be a traveller's.
+        return slowest < crew.speed < max(fastest, _TRAVELLING) and not closes_up
 
     def _give_up(self, is_still_there: bool) -> None:
         """Work is kept through a pause at the place, and lost on leaving it."""
         glimpse = min(self.lasts / 4, _MISTAKEN) if self.task.activity else 0.0
-        is_slight = self.held < max(glimpse, self.lasts / 10)
+        # A team that is too large has the right size for a while as it leaves.
+        is_slight = self.held < max(glimpse, self.lasts / (4 if self.was_missized else 10))
         share = None if is_slight else self.held / max(self.lasts, 1)
         self.stop("stopped" if is_still_there else "left", share)
         self.levels["stop"], self.regulars = 0.0, []
@@ -243,7 +260,7 @@ class Timed(Progress):
             fault = f"too large: {most + crew.excess} where it takes at most {most}"
             if crew.excess < 0:
                 fault = f"too small: {least + crew.excess} where it takes at least {least}"
-            members = self.people.names(crew.numbers)
+            members, self.was_missized = self.people.names(crew.numbers), True
             self.report("size", f'the team at "{self.name}" is {fault}', members)
 
     def _missized(self, crew: Crew | None) -> float:

@@ -211,3 +211,16 @@ def test_another_crew_can_finish_what_a_silent_one_began():
 def test_a_deadline_passes_on_an_empty_site_and_a_year_costs_little():
     scene = Scene(365 * 86400).follow(plan(MEET + ", deadline = 1_000_000"), 10)
     assert times(scene.play(), "late") == [1_000_010]
+
+
+def test_a_task_with_no_place_begins_at_once_even_on_the_move():
+    events = watch(plan('name = "patrol", lasts = 600'), 20, a={0: 0, 20: 30})
+    assert times(events, "task_started") == near(4, by=3)
+
+
+def test_a_late_label_loses_a_steady_crew_no_time_and_a_lapse_abandons_nothing():
+    scene = Scene(400, activity=lambda t: (t > 100) & ((t < 130) | (t > 190)))
+    scene.walk(**team("a", 3, {0: 200j, 400: 400j})).follow(plan(SWEEP.replace("100", "250")))
+    events = scene.play()
+    assert causes(events) == []
+    assert times(events, "task_done") == near(255, by=10)

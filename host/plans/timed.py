@@ -184,7 +184,9 @@ class Timed(Progress):
         evidence = crew.evidence if crew and crew.fits else -1
         if self.members and self._against(crew) > 0:  # it has stopped, and not really resumed
             evidence = -1
-        proof = self._weigh("start", evidence, _TO_BE_EARLY if waits_for else _TO_START)
+        needed = _TO_BE_EARLY if waits_for else _TO_START
+        # Walking off after a break can look like taking the activity up again.
+        proof = self._weigh("start", evidence, _MISTAKEN if self.members else needed)
         self.held += gain * (evidence > 0)
         if proof == 0 and not self._is_still_there(crew):
             self.held, self.members, self.numbers = 0.0, [], self.numbers[:0]

@@ -55,6 +55,8 @@ class Device(Uplink):
         if time is not None:
             if time <= self._times.get(name, time - 1):
                 return False
+            if name not in self._times:  # the host knows its clock only as the board's own
+                self.reporters[name].restate()
             self._times[name] = time
         return self.reporters[name].feed(
             round(x),

@@ -60,7 +60,7 @@ class Extras:
         for name, reporter in uplink.reporters.items():
             other = reporter.sampler.cues
             is_recent = abs(difference(tick, other[cues.TIME])) <= _IN_SIGHT * self._tick
-            if name and reporter.outbox.newest >= 0 and is_recent:
+            if name and is_recent and (reporter.sampler.is_fresh or reporter.outbox.newest >= 0):
                 seen = [other[cues.X] * unit, other[cues.Y] * unit]
         events = self._bank.step(own[cues.X] * unit, own[cues.Y] * unit, heading, *seen)
         for behaviour, kind, _, _ in events:

@@ -1,7 +1,8 @@
-"""A deployed board's settings, made into a device."""
+"""A deployed board's settings, made into a device or a tracker."""
 
 import json
 import os
+import time
 
 from edge import TYPE_CHECKING, const
 from edge.reporter import Reporter, Settings
@@ -17,6 +18,7 @@ FORMAT = const(2)
 SETTINGS = "teamcue.json"
 BEHAVIOURS = "behaviours.json"
 MODULE = "teamcue_module"
+SOS = "teamcue.sos"  # a file that is there until the host has one, so a reset cannot lose it
 _BOOTS = "teamcue.boot"
 
 
@@ -28,6 +30,20 @@ def connect(link: "Link | None" = None, behaviours: bool = False) -> "Device":
     from edge.device import Device
 
     return build(Device, load_settings(), link, behaviours)  # type: ignore[no-any-return]
+
+
+def run() -> None:
+    """The main program of a GPS tracker."""
+    from edge.tracker import Tracker
+
+    tracker, sleep = Tracker(), getattr(time, "sleep_ms")  # noqa: B009
+    try:
+        while True:
+            sleep(tracker.poll())
+    except KeyboardInterrupt:
+        # A watchdog cannot be stopped, and must not reset the board while it is being deployed.
+        tracker.stalled = -1000000
+        raise
 
 
 def build(kind: "Any", settings: "Any", link: "Link | None", behaviours: bool) -> "Any":

@@ -15,7 +15,7 @@ _LONGEST_STEP = const(30000)  # so that a speed times it stays below 2^29 ...
 _MOST_PATH = const(1 << 29)  # ... and a sum of those below 2^30
 _MOST_TIME = const(1 << 22)  # so that it can be multiplied by 100
 
-# Places in a frame, as in the host's table `wire.FIELDS`.
+# Places in a frame, as in the table of `host/frames.py`.
 _TIME = const(0)
 _X = const(1)
 _Y = const(2)

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 
 import machine
 
@@ -20,7 +19,6 @@ _BEAT = const(410)
 _FEED_EVERY = const(2000)
 _MOST_FEEDS = const(15)  # of the watchdog while the loop is held up, as by a name look-up
 _HOLD = const(3)  # beats for which the button must be held
-_SOS = "teamcue.sos"  # a file that is there until the host has an SOS, so a reset cannot lose one
 
 # A round is 12 beats. These give a pin's value in each, from the lowest bit.
 _ROUND = const(12)
@@ -67,7 +65,7 @@ class Tracker:
         self._is_heard = False
         self._presses = self._flashes = self._beeps = self._idle = self._garbled = self._told = 0
         self._beats, self._until_beat = _ROUND, 0
-        self._is_calling = _SOS in os.listdir()
+        self._is_calling = firmware.SOS in os.listdir()
         if self._is_calling:
             self.uplink.own.raise_sos()
         self.stalled = 0
@@ -88,7 +86,7 @@ class Tracker:
             if self._presses == _HOLD:
                 self.uplink.own.raise_sos()
                 self._is_calling, self._flashes, idle = True, _CALLING << 1, 0
-                open(_SOS, "w").close()
+                open(firmware.SOS, "w").close()
             self._beats -= 1
             if not self._beats:
                 self._start_round()
@@ -124,7 +122,7 @@ class Tracker:
             flashes = _CALLING
         elif self._is_calling:
             self._is_calling, beeps = False, _HEARD
-            os.remove(_SOS)
+            os.remove(firmware.SOS)
         self._flashes, self._beeps = flashes << 1, beeps << 1
 
     def _check_receiver(self) -> int:
@@ -151,14 +149,3 @@ def _signal(pin: "Any", pattern: int) -> int:
     if pin:
         pin.value(pattern & 1)
     return pattern
-
-
-def run() -> None:
-    tracker, sleep = Tracker(), getattr(time, "sleep_ms")  # noqa: B009
-    try:
-        while True:
-            sleep(tracker.poll())
-    except KeyboardInterrupt:
-        # A watchdog cannot be stopped, and must not reset the board while it is being deployed.
-        tracker.stalled = -1000000
-        raise

@@ -20,6 +20,7 @@ from firmware_sim.walks import sentences
 from host import wire
 from host.errors import InputError
 from host.formats.projection import to_degrees
+from host.frames import LEFT_OFF
 from host.recording import Recording
 
 _KEY = bytes(range(32))
@@ -243,5 +244,5 @@ class _Bench:
 
 
 def _packed_size(frame: list[int]) -> int:
-    fields = [TICK_MASK, *(value for value in frame[1:] if value != wire.LEFT_OFF)]
+    fields = [TICK_MASK, *(value for value in frame[1:] if value != LEFT_OFF)]
     return pack_into(bytearray(MAX_FRAME), 0, fields, len(fields))

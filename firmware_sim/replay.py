@@ -18,10 +18,10 @@ from edge import clock as ticks
 from edge.cues import FAR, TICK_MASK
 from edge.reporter import Reporter, Settings
 from edge.seal import MAX_DATAGRAM, Seal, header
-from host import wire
 from host.cues.resample import LONGEST_STAY
 from host.cues.sensing import Sensing
 from host.errors import InputError
+from host.frames import to_steps
 from host.live import actions, clock
 from host.live.clock import EARLIEST
 from host.live.links.boards import widen
@@ -132,7 +132,7 @@ def _fixes(recording: Recording, sensing: Sensing, shift: int) -> Iterator[Fix]:
         reach = FAR * sensing.unit / 1000
         raise InputError(f"{recording.name}: a device reaches only {reach:,.0f} km from the origin")
     fixes = recording.positions(np.arange(len(recording.subject.names)))
-    steps = wire.steps(fixes, sensing.unit).values()
+    steps = to_steps(fixes, sensing.unit).values()
     table = np.column_stack([fixes.time + shift, fixes.subject, *steps])
     for block in range(0, len(table), 10_000):
         yield from table[block : block + 10_000].tolist()
@@ -162,6 +162,7 @@ class _Fleet:
     def __init__(self, site: Site, sensing: Sensing, devices: list[Device], loss: float) -> None:
         settings = Settings(
             *(sensing.span, sensing.window, sensing.gap, sensing.top_speed),
+            every=(site.settings.every or 0) * 1000,
             tolerance=round(site.settings.tolerance / sensing.unit),
             heartbeat=round(site.settings.heartbeat * 1000),
             outbox=OUTBOX,

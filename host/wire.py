@@ -1,59 +1,29 @@
 """The host's end of the wire, with no I/O: a sealed report in; frames, entries and a reply out."""
 
 import json
-import math
 import struct
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from operator import le
 from typing import Any, NamedTuple
 
 import msgpack
-import numpy as np
 
 from edge import reporter
 from edge.airtime import Budget
 from edge.clock import difference
-from edge.cues import FAR, MAX_SPEED, TICK_MASK
-from edge.outbox import BRIEF
+from edge.cues import TICK_MASK
 from edge.seal import REPLY, REPORT, Seal
-from host.arrays import Floats, Ints
-from host.positions import Positions, Source
+from host.frames import is_frame, padded
 from host.watching import EntryKind
 
-UNIT = 0  # stands for the site's unit, in which lengths are counted
-# Each field's column in `Positions`, what one step of it is, and its least and most. Where
-# the least is -1, that means unknown. The most useful come first, since those that do not fit
-# are left off the end. The first nine always fit.
-FIELDS = (
-    ("time", 1, 0, TICK_MASK),
-    ("x", UNIT, -FAR, FAR),
-    ("y", UNIT, -FAR, FAR),
-    ("heading", 360 / 256, -1, 255),
-    ("accuracy", 0.1, -1, 65535),
-    ("speed", UNIT, -1, MAX_SPEED),
-    ("course", 2, -1, 179),
-    ("vx", UNIT, -MAX_SPEED, MAX_SPEED),
-    ("vy", UNIT, -MAX_SPEED, MAX_SPEED),
-    ("still", 0.01, -1, 100),
-    ("mean_speed", UNIT, -1, MAX_SPEED),
-    ("peak_speed", UNIT, -1, MAX_SPEED),
-    ("pace", UNIT, -1, MAX_SPEED),
-    ("acceleration", UNIT, -FAR, FAR),
-    ("turn", UNIT, -FAR, FAR),
-)
 HEALTH = "battery", "satellites", "receiver", "errors", "resets"  # each -1 if unknown
 
 GPS_ERA = 1024 * 7 * 86_400_000  # a receiver's count of weeks rolls over after this
 MAX_SKEW = 5000  # a stated time further than this from the host's is not believed
 MAX_DRIFT = 0.001  # of a board's clock
 MAX_DELAY = 300_000  # a longer one means that the board's clock stood still
-STILL = 0.5  # metres a second, below which a subject counts as still
-LEFT_OFF = -(2**31)  # stands for a field that a frame did not have
 _DAY = 86_400_000
+_STALE = 30_000  # a status with no newer frame than this is a heartbeat
 _MAX_ACTIVITY = 32  # bytes of its name
-_, _, _LEAST, _MOST = zip(*FIELDS, strict=True)
-_PADDING = [[LEFT_OFF] * (len(FIELDS) - length) for length in range(len(FIELDS) + 1)]
 _RECEIVER = {  # by the states of `edge.tracker`
     0: "its GPS receiver is silent: check the wiring",
     1: "its GPS receiver is garbled: trying other baud rates",
@@ -139,56 +109,10 @@ def receive(
     entries: list[Said] = []
     if keyed:
         boot = _read_entries(boot, keyed, entries)
-        if health and last < 0:
+        if health and (boot.latest is None or now - boot.latest > _STALE):
             entries.append((now, "heartbeat", {}))
     sealed = seal.close(REPLY, boot_number, counter, _reply(last, boot.notes, 0, feedback))
     return Received(boot, fresh, entries, health, sealed, reporter.SOS in keyed)
-
-
-def positions(subjects: Ints, frames: Ints, unit: float) -> Positions:
-    """Dated frames, in metres and degrees."""
-    known: dict[str, Floats] = {}
-    for (name, step, least, _), column in zip(FIELDS[1:], frames.T[1:], strict=True):
-        is_known = column >= (0 if least == -1 and name != "pace" else least)
-        known[name] = np.where(is_known, column * (step or unit), np.nan)
-    has_motion = frames[:, BRIEF] != LEFT_OFF
-    usual: dict[str, Any] = {
-        "pace": np.hypot(known["vx"], known["vy"]),
-        "acceleration": 0,
-        "turn": 0,
-    }
-    for name, value in usual.items():
-        known[name] = np.where(has_motion & np.isnan(known[name]), value, known[name])
-    source = np.where(has_motion, Source.FRAME, Source.FIX)
-    return Positions.of(subjects, frames[:, 0], source=source, **known)
-
-
-def steps(fixes: Positions, unit: float) -> dict[str, Ints]:
-    """What a board is given of each fix, in the steps of a frame, with -1 for unknown."""
-    counted = {}
-    for name, step, least, most in FIELDS[1:BRIEF]:
-        count = np.rint(getattr(fixes, name) / (unit if step == UNIT else step))
-        if name in ("heading", "course"):
-            count = np.where(np.isfinite(count), count, np.nan) % (most + 1)
-        if least == -1:
-            count = np.where(count >= 0, np.minimum(count, most), -1)
-        counted[name] = count.astype(np.int64)
-    return counted
-
-
-def rounded(fixes: Positions, unit: float) -> Positions:
-    """As they would come off the wire, so that a recording and its replay get the same labels."""
-    counted, columns = steps(fixes, unit), {}
-    for name, step, least, _ in FIELDS[1:BRIEF]:
-        is_unknown = (counted[name] < 0) & (least == -1)
-        columns[name] = np.where(is_unknown, np.nan, counted[name] * (step or unit))
-    return replace(fixes, **columns)
-
-
-def tracker_cues(unit: float) -> dict[str, int]:
-    """How a GPS tracker works out its motion, whatever the model. For `edge.reporter.Settings`."""
-    top_speed, slow = round(100 / unit), math.ceil(STILL / unit)
-    return {"span": 750, "window": 8000, "gap": 15_000, "top_speed": top_speed, "slow": slow}
 
 
 def describe_health(health: Mapping[str, int]) -> str:
@@ -249,12 +173,12 @@ def _date_frames(
         if in_order is None or frame[0] > in_order:
             in_order = frame[0]
             latest = in_order if latest is None else max(latest, in_order)
-            fresh.append(frame + _PADDING[len(frame)])
+            fresh.append(padded(frame))
     if newest:
         newest[0] = time + difference(newest[0], tick)
         if latest is None or newest[0] > latest:
             latest = newest[0]
-            fresh.append(newest + _PADDING[len(newest)])
+            fresh.append(padded(newest))
     return Boot(counter, tick, time, clock, in_order, latest, *rest), fresh
 
 
@@ -321,21 +245,11 @@ def _unpack(body: bytes) -> tuple[dict[int, Any], list[list[int]]]:
         keyed, *frames = msgpack.unpackb(body, strict_map_key=False)
     except (ValueError, TypeError) as error:
         raise Refused("malformed") from error
-    if type(keyed) is not dict or not all(map(_is_frame, frames)):
+    if type(keyed) is not dict or not all(map(is_frame, frames)):
         raise Refused("malformed")
     if keyed and not all(key in _CHECKS and _CHECKS[key](keyed[key]) for key in keyed):
         raise Refused("malformed")
     return keyed, frames
-
-
-def _is_frame(frame: Any) -> bool:
-    return (
-        type(frame) is list
-        and (len(frame) == BRIEF or BRIEF + 2 <= len(frame) <= len(FIELDS))
-        and set(map(type, frame)) == {int}
-        and all(map(le, _LEAST, frame))
-        and all(map(le, frame, _MOST))
-    )
 
 
 def _is_count(value: Any) -> bool:
@@ -357,5 +271,5 @@ _CHECKS = {
     reporter.STATUS: _is_status,
     reporter.SOS: _is_count,
     reporter.NOTES: _are_notes,
-    reporter.NEWEST: _is_frame,
+    reporter.NEWEST: is_frame,
 }

@@ -13,7 +13,7 @@ from edge import firmware, nmea
 from edge.reporter import Settings
 from firmware_sim.boards import Board, Uart
 from firmware_sim.toolchain import compile_module, edge_package
-from host import wire
+from host import frames
 from host.cues.sensing import Sensing
 from host.errors import InputError
 from host.formats.projection import Origin, to_degrees
@@ -29,12 +29,12 @@ import time
 import machine
 
 try:
-    from edge import tracker
+    from edge import firmware
 
-    tracker.run()
+    firmware.run()
 except Exception as error:
     sys.print_exception(error)
-    time.sleep(5)
+    time.sleep(10)
     machine.reset()
 """
 _BEHAVIOUR_MODULES = ("edge/bank.mpy", "edge/regions.mpy")
@@ -93,7 +93,7 @@ class Configuration:
             raise InputError(f"the heartbeat must be above 0 and at most {MAX_HEARTBEAT:g} s")
         cues = {name: getattr(sensing, name) for name in ("span", "window", "gap", "top_speed")}
         return {
-            **wire.tracker_cues(sensing.unit),
+            **frames.tracker_cues(sensing.unit),
             **({} if self.origin else cues),
             "every": self.every_ms,
             "tolerance": round(tolerance),

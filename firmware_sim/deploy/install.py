@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
-from edge.firmware import SETTINGS
+from edge.firmware import SETTINGS, SOS
 from firmware_sim.deploy.bundle import MAIN
 from host.errors import InputError
 
@@ -88,6 +88,8 @@ class Connection:
             advance()
         for path in files:
             transport.exec(f"import os\nos.rename('{path}.new', '{path}')")
+        if transport.fs_exists(SOS):  # it is not the new wearer's
+            transport.fs_rmfile(SOS)
         if "main.py" not in files and self.read("main.py") == MAIN:
             transport.fs_rmfile("main.py")  # ours, and a library has no receiver for it
 

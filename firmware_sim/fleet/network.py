@@ -17,6 +17,7 @@ from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.fleet.channel import HOST, Channel, Conditions
 from host import wire
 from host.arrays import Ints
+from host.frames import FIELDS, to_positions, to_steps
 from host.positions import Positions
 
 TIMELY = 120_000  # for a frame, or two intervals if that is longer
@@ -132,9 +133,7 @@ class Fleet:
         channel.outage = range(begins, begins + round(conditions.outage * 1000))
         reboots = conditions.reboots / np.bincount(fixes.subject).clip(1)
         calls = set(chance.sample(range(len(fixes)), min(conditions.sos, len(fixes))))
-        table = np.column_stack(
-            [fixes.subject, fixes.time, *wire.steps(fixes, self._unit).values()]
-        )
+        table = np.column_stack([fixes.subject, fixes.time, *to_steps(fixes, self._unit).values()])
         for index, row in enumerate(table):
             subject, *fix = row.tolist()
             channel.pass_time(fix[0])
@@ -205,8 +204,8 @@ class Fleet:
 
     def _count(self, fixes: int) -> tuple[Ints, Positions]:
         tally = self.tally
-        rows = np.array(list(self._arrivals.values()), np.int64).reshape(-1, 3 + len(wire.FIELDS))
-        arrived, frames = rows[:, 0], wire.positions(rows[:, 1], rows[:, 3:], self._unit)
+        rows = np.array(list(self._arrivals.values()), np.int64).reshape(-1, 3 + len(FIELDS))
+        arrived, frames = rows[:, 0], to_positions(rows[:, 1], rows[:, 3:], self._unit)
         tally.fixes, tally.collisions = fixes, self.channel.collisions
         tally.delivered = len(np.unique(rows[:, 1:3], axis=0))
         tally.repeated = len(rows) - tally.delivered

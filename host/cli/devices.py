@@ -117,7 +117,8 @@ def simulate(
         )
         configuration = replace(configuration, behaviours=onboard)
     try:
-        measures = measure(configuration, walk, steps, len(objects or ()))
+        seen = len(objects or ()) or int(library and bool(behaviours))  # most need an object
+        measures = measure(configuration, walk, steps, seen)
         report = budgets.judge(configuration, measures, pause)
     except (Endless, Oversized) as error:
         endless = {"time": f"{module} runs for seconds on end, or for ever"}

@@ -12,6 +12,7 @@ from host.cues.gate import Gate
 from host.cues.resample import NEVER
 from host.cues.scene import Observer
 from host.errors import InputError
+from host.frames import rounded
 from host.positions import NO_POSITIONS, Positions
 from host.recognition.by_fixes import FixRecogniser
 from host.recognition.by_ticks import TickRecogniser
@@ -21,7 +22,6 @@ from host.recognition.parties import Parties
 from host.recording import Landmarks
 from host.ticks import Roster, Ticks
 from host.watching import Block, Entry, Event, Watcher
-from host.wire import rounded
 
 _LARGEST = 1e15  # so that times and positions fit in integers
 

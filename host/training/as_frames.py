@@ -8,7 +8,7 @@ from edge.cues import TICK_MASK
 from edge.outbox import Outbox
 from edge.reporter import Settings
 from edge.sampler import Sampler
-from host import wire
+from host.frames import LEFT_OFF, to_positions, to_steps, tracker_cues
 from host.recording import Recording
 
 EVERY = 60_000
@@ -22,7 +22,7 @@ class _Kept(Outbox):
         self.frames: list[list[int]] = []
 
     def add(self, frame: Sequence[int], fields: int) -> None:
-        self.frames.append([*frame[:fields], *[wire.LEFT_OFF] * (len(frame) - fields)])
+        self.frames.append([*frame[:fields], *[LEFT_OFF] * (len(frame) - fields)])
 
 
 def with_frames(recordings: Sequence[Recording]) -> list[Recording]:
@@ -37,10 +37,10 @@ def as_frames(recording: Recording, every: int, start: int = 0) -> Recording:
     order = np.lexsort((recording.t, recording.subject.codes))
     fixes = recording[order].positions(np.arange(len(recording.subject.names)))
     table = np.column_stack(
-        [fixes.subject, fixes.time & TICK_MASK, *wire.steps(fixes, _UNIT).values()]
+        [fixes.subject, fixes.time & TICK_MASK, *to_steps(fixes, _UNIT).values()]
     )
     outbox, rows, current, spacing = _Kept(), [], -1, every
-    settings = Settings(**wire.tracker_cues(_UNIT))
+    settings = Settings(**tracker_cues(_UNIT))
     for row, values in zip(order, table, strict=True):
         subject, *fix = values.tolist()
         if subject != current:
@@ -51,7 +51,7 @@ def as_frames(recording: Recording, every: int, start: int = 0) -> Recording:
             spacing = every - start * (made == 1)
     chosen, frames = recording[np.array(rows)], np.array(outbox.frames)
     frames[:, 0] = chosen.milliseconds
-    positions = wire.positions(chosen.subject.codes, frames, _UNIT)
+    positions = to_positions(chosen.subject.codes, frames, _UNIT)
     names, squads = recording.subject.names, recording.squads
     return Recording.of_positions(
         chosen.name, positions, names, squads, chosen.origin, chosen.labels

@@ -3,7 +3,7 @@ import random
 import msgpack
 
 from edge.outbox import MAX_FRAME, pack_into
-from host.wire import FIELDS
+from host.frames import FIELDS
 
 EDGES = [
     -(2**30),

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from firmware_sim import measure as measuring
@@ -10,6 +11,9 @@ from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.interpreter import Endless
 from firmware_sim.measure import measure
 from firmware_sim.walks import made_up_walk
+from host.behaviours import definitions
+from host.behaviours.setting import goals
+from host.behaviours.tables import onboard_settings
 from host.cues.sensing import Sensing
 from host.errors import InputError
 
@@ -52,6 +56,23 @@ def test_too_small_a_heap_fails_by_name_on_a_users_recording(teamcue, tmp_path):
     result = teamcue("simulate", "--board", "pico-2-w", "--heap", 2000, *options, status=1)
     assert result.stderr.count("budget") == result.stderr.count("heap budget") == 1
     assert "behaviours" in result.stdout
+
+
+def test_a_robots_bank_and_module_run_in_its_loop_and_the_host_hears_them(walk, tmp_path):
+    (tmp_path / "mine.py").write_text("def step(cues):\n return {'x': cues[1]}")
+    bank = onboard_settings(definitions.load("soccer").on_field(100), 100, goals(100, "a"), "a")
+    robot = replace(PICO, origin=None, behaviours=bank, module=tmp_path / "mine.py", outbox=8)
+    chase = replace(made_up_walk(100)[:120], x=np.arange(120) * 0.2, y=np.zeros(120))
+    notes = measure(robot, chase, 1, objects=1).notes
+    assert {"values": {"x": 0}} in notes
+    assert any(note.get("change") == "started" for note in notes)
+
+
+def test_objects_share_their_boards_airtime(walk):
+    robot = replace(PICO, board=PICO.board.on("lora"), origin=None, every=1, outbox=8)
+    report = judge(robot, measure(robot, made_up_walk(), 1, objects=2))
+    assert list(report.broken) == ["link"]
+    assert 0.09 < report.airtime_share < 0.11
 
 
 def test_a_slow_leak_is_named(verdict):

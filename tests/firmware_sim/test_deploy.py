@@ -185,9 +185,27 @@ def test_a_robots_bundle_is_private_and_never_repeats_a_header(site, tmp_path, s
         assert len({host.recv(600)[:12] for _ in range(8)}) == 8
 
 
+def test_redeploying_keeps_a_turn_and_revokes_the_keys_of_objects(tmp_path):
+    def turns(name, *objects):
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        to_folder(site, Order(name, objects=objects, library=True, link="lora"), folder)
+        return [
+            key[2] for key in json.loads((folder / "teamcue.json").read_text())["keys"].values()
+        ]
+
+    with Site.create(tmp_path / "site", port=0, every=3) as site:
+        assert [turns("r1", "ball"), turns("r2"), turns("r1")] == [[0, 1], [2], [0]]
+        assert site.registry.boards("ball") == []
+        with pytest.raises(Unfit, match="every 4 s"):
+            turns("r3", "ball")
+        assert len(site.registry.boards()) == 2
+
+
 def test_a_board_that_could_not_work_is_refused_with_the_remedy(site, tmp_path):
     with pytest.raises(InputError, match="listen"):
         to_folder(site, Order("ana", wifi=("van", "secret")), tmp_path / "a")
+    with pytest.raises(InputError, match="listen"):
+        to_folder(site, Order("ana", host="192.168.1.20"), tmp_path / "a")
     with pytest.raises(InputError, match="--library"):
         to_folder(site, Order("ana", board="nrf52840"), tmp_path / "a")
     with pytest.raises(InputError, match="cannot open"):

@@ -13,7 +13,7 @@ from edge import reporter
 from edge.device import Device
 from edge.reporter import Reporter, Settings
 from edge.seal import REPLY, REPORT, Seal, header
-from host import wire
+from host import frames
 from host.positions import Positions, Source
 from host.wire import Feedback, Refused, receive
 
@@ -59,7 +59,7 @@ class Pair:
         return [frame[0] - NOW for frame in self.frames]
 
     def positions(self):
-        return wire.positions(np.zeros(len(self.frames), int), np.array(self.frames), 0.1)
+        return frames.to_positions(np.zeros(len(self.frames), int), np.array(self.frames), 0.1)
 
 
 def test_host_time_keeps_rising_across_the_wrap_of_the_ticks():
@@ -81,6 +81,17 @@ def test_a_month_of_hourly_fixes_keeps_its_times():
     pair = Pair()
     pair.walk(720, 3_600_000)
     assert pair.times == [3_600_000 * hour for hour in range(1, 721)]
+
+
+def test_a_robot_that_polls_before_its_first_timed_fix_is_dated_by_that_fix():
+    pair = Pair()
+    pair.talk()
+    pair.now += 5000
+    device = Device(None, {"": pair.device}, 0.1)
+    assert device.feed(1, 1, time=1000)
+    assert not device.feed(1, 1, time=999)
+    pair.talk()
+    assert pair.times == [5000]
 
 
 def test_reboots_start_afresh_and_every_replay_is_refused():
@@ -238,13 +249,13 @@ def test_what_is_rounded_crosses_the_wire_unchanged():
     measures = dict(zip(["x", "y", "heading", "accuracy", "speed", "course"], values, strict=True))
     fixes = Positions.of(0, NOW + np.arange(300), **measures)
     for time, x, y, heading, *rest in np.column_stack(
-        [fixes.time, *wire.steps(fixes, 0.1).values()]
+        [fixes.time, *frames.to_steps(fixes, 0.1).values()]
     ).tolist():
         pair.device.feed(x, y, heading, time, *rest)
         pair.device.date(time)
         pair.talk()
-    once = wire.rounded(fixes, 0.1)
-    for other in pair.positions(), wire.rounded(once, 0.1):
+    once = frames.rounded(fixes, 0.1)
+    for other in pair.positions(), frames.rounded(once, 0.1):
         for column in fields(Positions):
             np.testing.assert_array_equal(getattr(other, column.name), getattr(once, column.name))
     assert np.nanmax(abs((once.course - fixes.course + 180) % 360 - 180)) <= 1

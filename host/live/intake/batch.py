@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from host import wire
+from host.frames import to_positions
 from host.live.intake.sender import Sender
 from host.live.site import Site
 from host.live.store.record import FOREVER, Fix
@@ -42,7 +43,7 @@ class Batch:
         stored = record.add_fixes(self.fixes)
         for (unit, origin), subjects in self.subjects.items():
             frames = np.array(self.frames[unit, origin])
-            stored += record.add(wire.positions(np.array(subjects), frames, unit), origin)
+            stored += record.add(to_positions(np.array(subjects), frames, unit), origin)
         for time in self.confirmed:
             record.accept(time - 1, time)
         record.add_entries(self.entries)

@@ -14,6 +14,7 @@ from host.formats import read_landmarks
 from host.formats.output import PathLike
 from host.formats.text import tidy
 from host.notes import Notes
+from host.plans.opening import opening
 from host.recognition.engine import Engine, Output
 from host.recognition.model import Model, default_model, load
 from host.recognition.options import NO_LAG, Options
@@ -101,13 +102,12 @@ class Playback:
 
             written, places = suit(behaviours, recording, places, things, field)
             setup = replace(setup, behaviours=written, landmarks=places)
-        entries: tuple[Entry, ...] = ()
+        start, entries = opening(recording.milliseconds)
         if plan is not None:
-            from host.plans.plan import first_time, plan_entry
+            from host.plans.plan import plan_entry
 
-            start = first_time(recording.milliseconds)
             adopt = plan_entry(start, plan, setup.landmarks, model.names, recording.squads)
-            entries = adopt, Entry(start, "start", None, {})
+            entries += adopt, Entry(start, "start", None, {})
         return cls(recording, setup, things, entries)
 
     def engine(self, options: Options = NO_LAG, watch: bool = True) -> Engine:

@@ -38,7 +38,7 @@ def walkers(scenes: list[Recording]) -> Model:
         "Van Gool, 2009) and UCY (Lerner, Chrysanthou and Lischinski, 2007) pedestrians, with "
         "their group labels, as gathered by OpenTraj (Amirian and others, 2020)."
     )
-    return replace(model, about=about)
+    return replace(model, lag=2.0, about=about)
 
 
 def soccer(matches: list[Recording]) -> Model:
@@ -49,7 +49,7 @@ def soccer(matches: list[Recording]) -> Model:
         "For RoboCup 2D. Trained on matches between HELIOS base agents (H. Akiyama, H. Shimora "
         "and others) in the RoboCup Soccer Simulator, labelled by the agents' own state."
     )
-    return replace(model, landmarks=GOALS, about=about)
+    return replace(model, landmarks=GOALS, lag=0.3, about=about)
 
 
 if __name__ == "__main__":

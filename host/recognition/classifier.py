@@ -1,6 +1,6 @@
 """One learned stage: cues, their trailing means, a network's scores, and a chain over them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -91,6 +91,8 @@ class Classifier:
     scorers: tuple[Scorer, ...]
     chains: Chains
     importance: Floats  # of each cue: how much the loss rises when it is shuffled
+    # The mean and the spread of each label's inputs, by which it is rehearsed in adapting.
+    typical: Singles = field(default_factory=lambda: np.empty(0, np.float32), kw_only=True)
 
     def __post_init__(self) -> None:
         for scorer in self.scorers:
@@ -112,9 +114,10 @@ class PairClassifier(Classifier):
 
     threshold: float  # the mean probability at which two teams merge
 
-    def leaning(self, label: Ints, together: Floats) -> Floats:
+    def leaning(self, label: Ints, together: Floats, settled: bool = False) -> Floats:
         """Odds lean towards each pair's own label, so that teams are as steady as pairs."""
-        odds = together * np.where(label, self.chains.steadiness, 1 / self.chains.steadiness)
+        factor = self.chains.settled_steadiness if settled else self.chains.steadiness
+        odds = together * np.where(label, factor, 1 / factor)
         return odds / (odds + 1 - together)
 
     def run(self, options: Options, tick: int) -> "TeamRun":
@@ -170,10 +173,14 @@ class TeamRun(LabelRun):
         a, b = (self.pairs[end][: len(decoded)] - self.pulled for end in "ab")
         self.pairs.head += len(decoded)
         self.pulled += rows
-        labels = self._group(rows, a, b, decoded.label, decoded.probabilities[:, 1])
+        labels = self._group(rows, a, b, decoded.label, decoded.probabilities[:, 1], True)
         labels.forced[a[decoded.forced]] = labels.forced[b[decoded.forced]] = True
         return labels
 
-    def _group(self, rows: int, a: Ints, b: Ints, label: Ints, together: Floats) -> Labels:
-        team = link(rows, a, b, self.classifier.leaning(label, together), self.classifier.threshold)
+    def _group(
+        self, rows: int, a: Ints, b: Ints, label: Ints, together: Floats, settled: bool = False
+    ) -> Labels:
+        team = link(
+            rows, a, b, self.classifier.leaning(label, together, settled), self.classifier.threshold
+        )
         return Labels(team, team_confidence(team, a, b, together), np.zeros(rows, np.bool_))

@@ -18,6 +18,7 @@ from host.chain.window import FixedLag, Window
 from host.compiled import kernel
 from host.recognition.options import Options
 
+_LEAST_SETTLED = 1.8  # steadiness; with a lag, it no longer makes labels late
 _FLOOR = 1e-4  # no belief is taken to be surer than this
 
 
@@ -29,7 +30,7 @@ class Chains:
     start: Floats
     changes: Floats  # of the settling chain: probabilities, [from, to]
     shares: Floats  # and its start
-    preference: Floats  # of each label: its probability is weighed by this in choosing
+    preference: Floats  # of each label: its live probability is weighed by this in choosing
     steadiness: float  # how many times likelier a label must be to replace the last
 
     def __post_init__(self) -> None:
@@ -37,6 +38,10 @@ class Chains:
         shapes = [part.shape for part in (self.transition, self.changes)]
         if shapes != [(size, size)] * 2 or {len(self.shares), len(self.preference)} != {size}:
             raise ValueError("the parts of a chain differ in size")
+
+    @property
+    def settled_steadiness(self) -> float:
+        return max(self.steadiness, _LEAST_SETTLED)
 
 
 class Live(NamedTuple):
@@ -84,11 +89,14 @@ class Settling:
             marginals = FixedLag(*chain, ahead)
         self.decoder: Decoder | Viterbi = marginals
         if options.decoder == "viterbi":
-            self.decoder = Viterbi(*chain, ahead, marginals, np.log(chains.steadiness))
+            # To leave a label and come back costs the path what hysteresis would ask.
+            steadiness = np.log(chains.settled_steadiness)
+            steadier = chain[0] + steadiness / 2 * np.eye(len(chains.shares))
+            self.decoder = Viterbi(steadier, chain[1], ahead, marginals, steadiness)
         self.innovation = Innovation(chains.changes, chains.shares)
         numbers = np.empty(0, np.int64)
         self.rows = Backlog(tick=numbers, slot=numbers, fresh=np.empty(0, np.bool_))
-        self.hysteresis = Hysteresis(chains.steadiness)
+        self.hysteresis = Hysteresis(chains.settled_steadiness)
 
     def push(self, slots: Ints, ticks: Ints, fresh: Flags, scores: Floats, live: Floats) -> None:
         new = self.innovation.step(slots, fresh, live)
@@ -105,7 +113,7 @@ class Settling:
             return decoded
         slots, fresh = self.rows["slot"][: len(decoded)], self.rows["fresh"][: len(decoded)]
         self.rows.head += len(decoded)
-        label = self.hysteresis.choose(slots, fresh, decoded.probabilities * self.preference)
+        label = self.hysteresis.choose(slots, fresh, decoded.probabilities)
         return Decoded(label, decoded.probabilities, decoded.forced)
 
 

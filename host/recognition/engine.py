@@ -89,9 +89,10 @@ class Engine:
         subjects = positions.subject
         if subjects.min(initial=0) < 0 or subjects.max(initial=-1) >= len(self.roster):
             raise InputError("a subject's number must be one that enrol() gave")
-        positions = rounded(positions, self.model.sensing.unit)
-        is_gated = self.watchers or self.model.sensing.sample
-        verdicts = self.gate.check(positions) if is_gated else subjects[:0]
+        verdicts = subjects[:0]
+        if self.watchers or self.model.sensing.sample:  # labels at ticks need neither
+            positions = rounded(positions, self.model.sensing.unit)
+            verdicts = self.gate.check(positions)
         if self.watchers:
             self.positions = Positions.join([self.positions, positions])
             self.trusted = np.append(self.trusted, verdicts > 0)

@@ -9,14 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from host.arrays import Floats, Ints, Singles
+from host.arrays import Floats, Ints
 from host.chain.decoder import Filter
 from host.recognition.classifier import Classifier
 from host.recognition.decoding import Chains
-from host.training.fit_stage import Dataset, cross_fit, fit_classifier
+from host.training.fit_stage import Dataset, cross_fit, fit_classifier, typical_inputs
 from host.training.recipes import Recipe
 
-_SEARCHES = 6
 _NEW_LABEL = -3.0  # the score of a label that the stage has never seen, against its others' mean
 
 
@@ -30,11 +29,13 @@ def fit_or_adapt(
     """As `fit_classifier`. With a base, the dataset has its inputs, and new labels come last."""
     if base is None:
         return fit_classifier(dataset, label_count, recipe, progress)
-    old, known = len(base.chains.start), dataset.labels >= 0
+    known = dataset.labels >= 0
     base = _widened(base, label_count)
     if known.any():
-        unshown = np.setdiff1d(np.arange(old), dataset.labels)
+        unshown = np.setdiff1d(np.arange(len(base.typical)), dataset.labels)
         base = _corrected(base, _rehearsing(base, dataset, unshown), recipe, progress)
+        new = typical_inputs(dataset, label_count)[len(base.typical) :]
+        base = replace(base, typical=np.array([*base.typical, *new]))
     else:
         progress(1)
     live = Filter(base.chains.transition, base.chains.start)
@@ -69,7 +70,8 @@ def _rehearsing(base: Classifier, dataset: Dataset, unshown: Ints) -> Dataset:
         return dataset
     random, known = np.random.default_rng(0), np.flatnonzero(dataset.labels >= 0)
     each = max(len(known) // 10, 30)
-    values = np.concatenate([_typical(base, label, each, random) for label in unshown])
+    mean, spread = base.typical[unshown.repeat(each)].transpose(1, 0, 2)
+    values = random.normal(mean, spread).clip(0, 1)
     places = random.choice(known, len(values))
     return Dataset(
         dataset.inputs,
@@ -78,22 +80,6 @@ def _rehearsing(base: Classifier, dataset: Dataset, unshown: Ints) -> Dataset:
         np.insert(dataset.fresh, places, False),
         np.insert(dataset.labels, places, unshown.repeat(each)),
     )
-
-
-def _typical(base: Classifier, label: int, count: int, random: np.random.Generator) -> Singles:
-    """Steady cues that a stage takes for a label, found by the cross-entropy method."""
-    inputs = base.inputs
-    mean, spread = np.full((2, len(inputs.cues)), 0.5)
-    for size in (*[2000] * _SEARCHES, count):
-        cues = random.normal(mean, spread, (size, len(mean))).clip(0, 1)
-        values = np.zeros((size, inputs.width), np.float32)
-        values[:, :-1] = np.tile(cues, 1 + len(inputs.horizons))
-        scores = base.scores(values)
-        best = cues[
-            np.argsort(np.logaddexp.reduce(scores, axis=1) - scores[:, label])[: size // 10]
-        ]
-        mean, spread = best.mean(axis=0), best.std(axis=0)
-    return values
 
 
 def _widened(base: Classifier, count: int) -> Classifier:

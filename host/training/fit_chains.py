@@ -14,7 +14,7 @@ from host.recognition.decoding import Chains, Hysteresis, Innovation
 _L2 = np.array([3.0])
 _FACTORS = (1.0, 1.3, 1.7, 2.3, 3.0, 4.5, 7.0)  # of steadiness
 _CHANGES = 1.1  # as a share of the truth's, few enough
-_LOOSENINGS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7)
+_LOOSENINGS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95)
 
 
 def fit_chains(
@@ -25,7 +25,7 @@ def fit_chains(
     fresh = first_rows(offsets)
     beliefs = Filter(transition, start).step(np.zeros_like(labels), fresh, trust * scores + bias)
     steadiness = fit_steadiness(beliefs * preference, fresh, labels, tolerance)
-    changes, shares = _fit_settling(beliefs, fresh, labels)
+    changes, shares = _fit_settling(beliefs, fresh, labels, steadiness)
     return trust, bias, Chains(transition, start, changes, shares, preference, steadiness)
 
 
@@ -70,10 +70,12 @@ def fit_steadiness(weights: Floats, fresh: Flags, truth: Ints, tolerance: float 
     return chosen
 
 
-def _fit_settling(beliefs: Floats, fresh: Flags, truth: Ints) -> tuple[Floats, Floats]:
-    """The truth's own transitions and shares, loosened as far as gives fewer errors in hindsight.
+def _fit_settling(
+    beliefs: Floats, fresh: Flags, truth: Ints, steadiness: float
+) -> tuple[Floats, Floats]:
+    """The truth's own transitions and shares, loosened because the live beliefs are not exact.
 
-    They would need no loosening if the live beliefs were exact.
+    It is the loosening with the fewest errors in hindsight, where a change counts as half of one.
     """
     count, known = beliefs.shape[1], np.flatnonzero(truth >= 0)
     shares = np.bincount(truth[known], minlength=count).astype(np.float64) + 0.5
@@ -84,12 +86,12 @@ def _fit_settling(beliefs: Floats, fresh: Flags, truth: Ints) -> tuple[Floats, F
     moves /= moves.sum(axis=1, keepdims=True)
     slots = np.zeros_like(truth)
 
-    def expected_errors(changes: Floats) -> float:
+    def faults(changes: Floats) -> int:
         decoder = Hindsight(np.log(changes), np.log(shares))
         scores = Innovation(changes, shares).step(slots, fresh, beliefs)
         decoder.push(slots, np.arange(len(slots)), fresh, scores)
-        misses = decoder.pull(None).probabilities[known] - np.eye(count)[truth[known]]
-        return float((misses**2).sum())
+        labels = Hysteresis(steadiness).choose(slots, fresh, decoder.pull(None).probabilities)
+        return int((labels != truth)[known].sum() + (labels[steps] != labels[steps - 1]).sum() // 2)
 
     choices = [(1 - share) * moves + share * shares for share in _LOOSENINGS]
-    return min(choices, key=expected_errors), shares
+    return min(choices, key=faults), shares

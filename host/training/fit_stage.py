@@ -28,6 +28,7 @@ _AMPLE = 5000  # labelled rows, from which a network and trees score together
 _VAST = 50_000  # labelled rows, from which half of them stand for the whole
 _CHAIN_ROWS = 120_000
 _KNOT_ROWS = 20_000
+_TYPICAL_ROWS = 2000
 _IMPORTANCE_ROWS = 500
 _PIECE = 2048
 
@@ -94,7 +95,18 @@ def fit_classifier(
     live = Filter(chains.transition, chains.start)
     beliefs = live.step(dataset.slots, dataset.fresh, trust * unseen + bias)
     rescaled = (scorer.rescaled(trust / len(scorers), bias / len(scorers)) for scorer in scorers)
-    return Classifier(dataset.inputs, tuple(rescaled), chains, importance), beliefs
+    typical = typical_inputs(dataset, label_count)
+    return Classifier(dataset.inputs, tuple(rescaled), chains, importance, typical=typical), beliefs
+
+
+def typical_inputs(dataset: Dataset, label_count: int) -> Singles:
+    """As [label, mean and spread, input]."""
+    typical = np.zeros((label_count, 2, dataset.inputs.width), np.float32)
+    for label in np.unique(dataset.labels[dataset.labels >= 0]):
+        rows = np.flatnonzero(dataset.labels == label)
+        sample = dataset.values[rows[:: len(rows) // _TYPICAL_ROWS + 1]]
+        typical[label] = sample.mean(axis=0), sample.std(axis=0)
+    return typical
 
 
 def cross_fit(

@@ -28,7 +28,6 @@ from host.training.recipes import RECIPES, TEAMS_ALONE, Recipe
 from host.training.selection import select
 
 _LASTING = 40  # ticks
-_LAG = 10  # ticks
 _THRESHOLDS = (0.5, 0.45, 0.55, 0.4)
 _SHARPER = 0.97  # of the loss of an earlier stage, for a second stage to be worth its time
 _SCANT = 50_000  # rows
@@ -77,7 +76,7 @@ def train_on_ticks(
         objects=tuple(objects),
         spacing=_spacing(scenes) if "team" in names else 1.0,
         behaviours=behaviours,
-        lag=_LAG * sensing.tick / 1000,
+        lag=_lag(stages) * sensing.tick / 1000,
         custom=dict(cues),
     )
 
@@ -162,6 +161,13 @@ def _fit_stages(
             behaviours = fit_behaviours(dataset, names[column], tick, behaviours)
         del dataset, given  # before the next is built
     return stages, behaviours
+
+
+def _lag(stages: dict[str, Fitted]) -> int:
+    """Ticks, from 2 to 10: about as far ahead as the loosest settling chain can see."""
+    chains = [stage.chains for stage in stages.values() if isinstance(stage, Classifier)]
+    change = max((1 - float(one.shares @ np.diag(one.changes)) for one in chains), default=0)
+    return round(min(max(1 / max(change, 0.1), 2), 10))
 
 
 def _loss(scenes: Sequence[LabelledScene], stage: str) -> float:

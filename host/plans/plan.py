@@ -14,12 +14,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidato
 from host.alerts.findings import AROUND_A_BASE
 from host.alerts.groups import Group, Rules
 from host.alerts.places import diameter, place
-from host.arrays import Floats, Ints
+from host.arrays import Floats
 from host.errors import InputError
 from host.formats.output import PathLike
 from host.formats.settings import parse_toml
 from host.formats.text import read_document, tidy
-from host.plans.opening import opening
 from host.plans.times import known_zone, moment, seconds
 from host.recording import Landmarks
 from host.watching import Entry
@@ -294,10 +293,6 @@ def plan_entry(
         )
     parties = {name: party.members for name, party in plan.parties.items()}
     return Entry(time, "plan", None, {"text": text, "parties": parties})
-
-
-def first_time(milliseconds: Ints) -> int:
-    return opening(milliseconds)[0]
 
 
 def _alike(task: Task, other: Task) -> bool:

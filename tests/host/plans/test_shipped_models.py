@@ -85,3 +85,14 @@ def test_the_command_follows_a_plan_in_degrees_with_an_area(teamcue, tmp_path):
     events = map(json.loads, (tmp_path / "events.jsonl").read_text().splitlines())
     done = {event["task"]: event["t"] - 1.8e9 for event in events if event["kind"] == "task_done"}
     assert done == pytest.approx({"assemble": 98, "search": 360}, abs=3)
+
+
+@pytest.mark.parametrize("has_plan", [False, True])
+def test_a_row_dated_1970_starts_nothing_and_raises_nothing(tmp_path, has_plan):
+    (tmp_path / "plan.toml").write_text(PLAN)
+    table = tracks(3, ON_TRACK)
+    table = pd.concat([table[:1], table.assign(t=table.t + 1.8e9)])
+    plan = tmp_path / "plan.toml" if has_plan else None
+    events = Playback.of(read_recording(table), "field", PLACES, plan=plan).recognise()[1]
+    assert [e.t for e in events if e.kind == "plan_started"] == [1.8e9] * has_plan
+    assert [e for e in events if e.kind == "deviation"] == []

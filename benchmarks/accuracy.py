@@ -1,10 +1,11 @@
-"""The figures of docs/accuracy.md, each beside its trivial baseline.
+"""The figures of docs/accuracy.md, for precise tracks.
 
-python -m benchmarks.accuracy ../shared/data [arena] [pedestrians] [caviar] [gps]
+python -m benchmarks.accuracy ../shared/data [arena] [pedestrians] [caviar]
 """
 
 import math
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,14 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import table
-from firmware_sim.exercises import Style, degrade, random_exercise
 from host.formats import read_landmarks, read_recording
 from host.pipeline import recognise
-from host.recognition.model import load
 from host.recognition.options import Options
 from host.recording import Coded, Recording
 from host.training.evaluate import stretches, trivial
-from host.training.metrics import f1_by_label, score, side_by_side
+from host.training.metrics import f1_by_label, score
 from host.training.report import mean_scores
 from host.training.train import train
 
@@ -29,15 +28,6 @@ MATCHES = (
     (("hydronex-1", "hydronex-2"), "hydronex-3"),
     (("ps37ctf2-1", "ps37ctf2-2"), "ps37ctf2-3"),
     (("hydronex-1", "ps37ctf2-1"), "ps9ctf-1"),
-)
-# Parties larger, closer together and more wayward than those that `field` learned from.
-UNLIKE = Style(
-    sizes=(3, 12),
-    travel_speed=(1.6, 2.6),
-    sweep_speed=(0.8, 1.5),
-    winding=(25, 40),
-    wobble=(2.5, 4),
-    room=(40, 90),
 )
 
 
@@ -118,12 +108,16 @@ def caviar(data: Path, folds: int = 10) -> None:
     paths = sorted((data / "caviar").glob("*.csv.gz"))
     once = [path for path in paths if "labelling" not in path.name or "labelling1" in path.name]
     clips = [read_recording(path, labels=True) for path in once]
-    parts: dict[str, list] = {"live": [], "hindsight": [], "commonest activity": []}
+    parts: dict[str, list] = defaultdict(list)
     for fold in range(folds):
         model = train([clip for index, clip in enumerate(clips) if index % folds != fold])
         for clip in clips[fold::folds]:
             for mode, options in MODES.items():
                 parts[mode].append(recognise(clip, model, options=options))
+            own = {
+                name: stage for name, stage in model.stages.items() if name != "activity in team"
+            }
+            parts["live, with no second stage"].append(recognise(clip, replace(model, stages=own)))
             parts["commonest activity"].append(trivial(clip, model)["commonest label"])
     rows = []
     for method, labellings in parts.items():
@@ -140,45 +134,8 @@ def pooled(columns: Sequence[Coded]) -> Coded:
     return Coded(codes, tuple(names))
 
 
-def gps(data: Path) -> None:
-    """The shipped `field` model. Teams are scored among the fixes of each five seconds."""
-    model = load("field")
-
-    def teams_only(recording: Recording) -> Recording:
-        return replace(recording, labels={"team": recording.labels["team"]})
-
-    sets = {
-        "exercises like its own": [random_exercise(seed) for seed in range(100, 106)],
-        "unlike exercises": [random_exercise(seed, 1200, 30, UNLIKE) for seed in range(100, 106)],
-        "eth pedestrians": [read(data / "pedestrians" / "eth")],
-        "hydronex-3 bots": [teams_only(read(data / "openarena" / "hydronex-3"))],
-    }
-    sensors = [(error, (1, 10)) for error in (0, 1, 3, 6, 10)] + [(3, (1, 1)), (3, (10, 10))]
-    rows = []
-    for name, recordings in sets.items():
-        figures = []
-        for error, intervals in sensors:
-            noisy = [degrade(one, seed, error, intervals) for seed, one in enumerate(recordings)]
-            things = [thing for thing in ("flag",) if thing in noisy[0].subject.names]
-            parts = [side_by_side(recognise(one, model, objects=things), 5000) for one in noisy]
-            figures.append(mean_scores(parts))
-            if (error, intervals) == (3, (1, 10)):
-                plain = [trivial(part.recording, model) for part in parts]
-        shown = {"pair_f1": "whole squad", "activity_accuracy": "commonest label"}
-        for figure, baseline in shown.items():
-            if figure in figures[0]:
-                scores = [*figures, mean_scores([one[baseline] for one in plain])]
-                title = figure.replace("_f1", " F1").replace("_", " ")
-                rows.append([name, title, *(cells(one, figure)[0] for one in scores)])
-        if "activity_accuracy" in figures[0]:
-            rows.append([name, "calibration error", *map(errors, figures), ""])
-            rows.append([name, "changes", *map(flickers, figures), ""])
-    header = [f"{error} m, {low}-{high} s" for error, (low, high) in sensors]
-    table("GPS", ["Data", "Figure", *header, "Baseline"], rows)
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (arena, pedestrians, caviar, gps)}
+    parts = {part.__name__: part for part in (arena, pedestrians, caviar)}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[2:] or parts:

@@ -5,13 +5,35 @@ import gc
 import logging
 import os
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from host.cli import behaviours, demo, devices, files, recognition, site
 from host.errors import InputError
 
+GROUPS = {
+    "To begin": "demo",
+    "For a coordinator": "start status alerts acknowledge clear sos recall report",
+    "A site's plan": "start-plan close-task cancel-task reassign-task",
+    "Keeping a site": "init enrol serve replay export revoke hand-over erase backup restore",
+    "For a robot team": "narrate simulate deploy",
+    "For an analyst": "recognise view train evaluate convert",
+}
+
+
+class _GroupedHelp(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name, self.commands[name].get_short_help_str(200)) for name in names.split()]
+                )
+
+
 app = typer.Typer(
+    cls=_GroupedHelp,
     help="Recognise teams, activities, behaviours and plan progress from position tracks.",
     no_args_is_help=True,
     add_completion=False,

@@ -119,7 +119,7 @@ def cross_fit(
     """Scorers of all rows; for each row, the mean score of others that had not seen it; and the
     importance of each cue. With `base` scores, the scorers learn what to add to those."""
     known = dataset.labels >= 0
-    folds, fold = _folds(known)
+    folds, fold = folds_of(known)
     examples = dataset.values, dataset.labels
 
     def start(rows: Flags, seed: int) -> list[Future[Any]]:
@@ -155,7 +155,7 @@ def cross_fit(
         pool.shutdown(cancel_futures=True)
 
 
-def _folds(known: Flags) -> tuple[int, Ints]:
+def folds_of(known: Flags) -> tuple[int, Ints]:
     """How many there are, and that of each row.
 
     They read the same backwards, so that a recording and its reversal share their folds.

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import typer
 
 import host
+from host.cli import GROUPS, app
 
 
 def strolls(seed=0, seconds=120):
@@ -109,3 +111,22 @@ def test_thin_lessons_give_known_labels_and_finite_confidences(change):
 def test_nothing_to_learn_is_an_error():
     with pytest.raises(host.InputError, match="nothing to learn"):
         host.train(strolls().drop(columns=["team", "activity"]))
+
+
+def test_the_help_lists_every_command_once():
+    assert sorted(" ".join(GROUPS.values()).split()) == sorted(typer.main.get_command(app).commands)
+
+
+def test_an_analyst_gets_groups_pairs_and_positions(teamcue, tmp_path):
+    rows = [
+        f"{t * 0.4:.1f},{name},{t * 0.5},{y}"
+        for t in range(50)
+        for name, y in zip("abc", (0, 0.7, 40), strict=True)
+    ]
+    (tmp_path / "in.csv").write_text("\n".join(["t,subject,x,y", *rows]))
+    outputs = [word for name in ("out", "groups", "pairs") for word in (f"--{name}", f"{name}.csv")]
+    teamcue("recognise", "in.csv", *outputs, "--positions", "--hindsight", cwd=tmp_path)
+    labels, groups, pairs = (pd.read_csv(tmp_path / name) for name in outputs[1::2])
+    assert labels.y.tolist() == [0, 0.7, 40] * 50
+    assert len(groups) == 1 and pairs[["a", "b"]].values.tolist() == [["a", "b"]]
+    assert pairs.equals(host.analyse(tmp_path / "in.csv", hindsight=True).pairs())

@@ -18,7 +18,7 @@ from host.live.intake.intake import Intake
 from host.live.labelling.process import LabellerProcess
 from host.live.links.boards import serial_link, udp_link
 from host.live.links.broker import broker_link
-from host.live.links.phones import Phones
+from host.live.links.phones import phone_link
 from host.live.links.tak import tak_link
 from host.live.outputs.replies import Replies
 from host.live.outputs.tak import Markers, send_markers
@@ -105,8 +105,8 @@ async def _host(folder: Path, say: Callable[[str], None]) -> AsyncIterator[Host]
         operators = routes(committer, source, host.faults)
         site_actions = actions.SiteActions(site, source.status)
         page = application(source, host.identify, settings.port, site_actions, operators)
-        app = Phones(committer, replies.friends, page)
-        await stack.enter_async_context(http_server(tcp, app, _tls(site)))
+        phones = phone_link(committer, replies.friends)
+        await stack.enter_async_context(http_server(tcp, page, _tls(site), phones))
 
         async def announce(_: int, event: Event) -> None:
             say(as_line(event, settings.zone))

@@ -11,69 +11,27 @@ from typing import TypeVar
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from host.errors import InputError
 from host.page import sockets
 from host.page.actions import Viewer
 from host.page.app import application
+from host.page.connection import Connection, Shortcut
 from host.page.source import Source
 
-PATIENCE = 20  # seconds for the head of a request to arrive, and for a body to go on arriving
-MAX_HEAD = 1 << 16  # bytes
 Value = TypeVar("Value")
-
-
-class _Connection(HttpToolsProtocol):
-    """Uvicorn's would wait for a request for ever, and hold a head of any size."""
-
-    listener: sockets.Listener
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._descriptor = transport.get_extra_info("socket").fileno()
-        self._received = 0
-        self._head_from: int | None = None  # bytes received when the unfinished head was begun
-        self._check_later()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._timer.cancel()
-        super().connection_lost(exc)
-
-    def data_received(self, data: bytes) -> None:
-        self._received += len(data)
-        super().data_received(data)
-        if self._head_from is not None and self._received - self._head_from > MAX_HEAD:
-            self.transport.abort()
-
-    def on_message_begin(self) -> None:
-        self._head_from = self._received
-        super().on_message_begin()
-
-    def on_headers_complete(self) -> None:
-        self._head_from = None
-        self.listener.used(self._descriptor)
-        super().on_headers_complete()
-
-    def _check_later(self) -> None:
-        self._timer = self.loop.call_later(PATIENCE, self._check, self.cycle, self._received)
-
-    def _check(self, cycle: object, received: int) -> None:
-        is_waiting = self.cycle is None or self.cycle.response_complete
-        is_stalled = not is_waiting and self.cycle.more_body and received == self._received
-        if self.cycle is cycle and (is_waiting or is_stalled):
-            self.transport.close()
-        else:
-            self._check_later()
 
 
 @asynccontextmanager
 async def http_server(
-    listener: sockets.Listener, app: ASGIApp, tls: tuple[Path, Path] | None = None
+    listener: sockets.Listener,
+    app: ASGIApp,
+    tls: tuple[Path, Path] | None = None,
+    shortcut: Shortcut | None = None,
 ) -> AsyncIterator[None]:
     config = uvicorn.Config(
         app,
-        http=type("Connection", (_Connection,), {"listener": listener}),
+        http=type("Connection", (Connection,), {"listener": listener, "shortcut": shortcut}),
         ws="none",
         lifespan="off",
         log_config=None,

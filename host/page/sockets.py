@@ -76,7 +76,7 @@ class Listener(socket.socket):
             self.closing.add(descriptor)
             with suppress(OSError):
                 oldest.shutdown(socket.SHUT_RDWR)
-        connection = _Connection(plain, self)
+        connection = _Accepted(plain, self)
         self.silent[connection.fileno()] = connection
         return connection, address
 
@@ -90,7 +90,7 @@ class Listener(socket.socket):
         self.closing.discard(descriptor)
 
 
-class _Connection(socket.socket):
+class _Accepted(socket.socket):
     def __init__(self, plain: socket.socket, listener: Listener) -> None:
         super().__init__(plain.family, plain.type, plain.proto, plain.detach())
         self.listener = listener

@@ -18,6 +18,7 @@ STEER_EVERY = 5  # pulses
 PULSE = 0.1  # seconds between moves of the site's time
 GRACE = 4000  # milliseconds that ticks stay open after a restart, while boards send again
 
+Waiter = Callable[[Busy | None], None]  # is told why the commit failed, if it did
 Send = Callable[[bytes, Any], object]
 
 
@@ -26,7 +27,7 @@ class Committer:
         self.intake = intake
         self.fault: str | None = None  # why the latest input could not be stored
         self._replies: list[tuple[Send, bytes, Any]] = []
-        self._waiters: list[asyncio.Future[None]] = []
+        self._waiters: list[Waiter] = []
         self._timer: asyncio.TimerHandle | None = None
         self._refused_input = False
         self.clock = clock.SiteClock(intake.record.facts.clock_offset)
@@ -53,14 +54,19 @@ class Committer:
         except sqlite3.Error as error:
             raise Busy(self._fail(error)) from error
 
+    def after_commit(self, waiter: Waiter) -> None:
+        if not self._waiters:
+            # At once, since a phone sends its backlog one by one.
+            asyncio.get_running_loop().call_soon(self.flush)
+        self._waiters.append(waiter)
+
     async def report(self, device: Device, parse: Callable[[], Report]) -> None:
         """Return once a phone's message is durable, or raise Busy."""
         self.take(device, parse)
-        loop = asyncio.get_running_loop()
-        if not self._waiters:
-            loop.call_soon(self.flush)  # a phone sends its backlog one by one, so it never waits
-        self._waiters.append(waiter := loop.create_future())
-        await waiter
+        outcome: asyncio.Queue[Busy | None] = asyncio.Queue()
+        self.after_commit(outcome.put_nowait)
+        if refusal := await outcome.get():
+            raise refusal
 
     async def keep_time(self) -> None:
         for pulse in count():
@@ -99,12 +105,11 @@ class Committer:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        waiters = [waiter for waiter in waiters if not waiter.cancelled()]
         try:
             self.intake.commit(self.clock.now(), move_clock)
         except sqlite3.Error as error:
             for waiter in waiters:
-                waiter.set_exception(Busy(f"cannot store positions: {error}"))
+                waiter(Busy(f"cannot store positions: {error}"))
             self._refused_input |= bool(waiters or replies)
             self._fail(error)
             return
@@ -112,7 +117,7 @@ class Committer:
             self.fault, self._refused_input = None, False
             self.intake.say("Positions are being stored again.")
         for waiter in waiters:
-            waiter.set_result(None)
+            waiter(None)
         for send, reply, address in replies:
             try:  # noqa: SIM105 (this is the hot path)
                 send(reply, address)

@@ -1,64 +1,69 @@
 """The addresses that phones post to. The secret says who is speaking, never the message.
 
-A phone with a good secret gets 200 for anything that it would otherwise retry for ever. This is
-plain ASGI in front of the page's application, since a framework would double a request's cost.
+A phone with a good secret gets 200 for anything that it would otherwise retry for ever.
 """
 
 from base64 import b64decode
 from collections.abc import Callable
 from functools import partial
-
-from starlette.types import ASGIApp, Receive, Scope, Send
+from http import HTTPStatus
 
 from host.live.intake.committer import Committer
 from host.live.intake.intake import Busy
 from host.live.protocols import PROTOCOLS
 from host.live.protocols.messages import MAX_MESSAGE
 from host.live.store.registry import Device
+from host.page.connection import Respond, Shortcut, TakeBody
 
 Headers = list[tuple[bytes, bytes]]
-Answer = tuple[int, bytes, Headers]
-_TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
-_JSON = [(b"content-type", b"application/json")]
+_PRIVATE = b"cache-control: no-store\r\n"
+_TEXT = _PRIVATE + b"content-type: text/plain; charset=utf-8\r\n"
+_JSON = _PRIVATE + b"content-type: application/json\r\n"
 _FOR_AN_APP = b"This address is for a tracking app, not a browser. Enter it in the app's settings."
 
 
-class Phones:
-    def __init__(self, committer: Committer, friends: Callable[[Device], bytes], app: ASGIApp):
-        """`friends` gives the reply to OwnTracks, and `app` takes all other requests."""
-        self.committer, self.friends, self.app = committer, friends, app
+def phone_link(committer: Committer, friends: Callable[[Device], bytes]) -> Shortcut:
+    """`friends` gives the reply to OwnTracks."""
+    intake = committer.intake
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        protocol, _, secret = scope["path"][1:].removesuffix("/").partition("/")
-        if protocol not in PROTOCOLS:
-            return await self.app(scope, receive, send)
-        status, body, headers = await self._answer(protocol, secret, scope, receive)
-        headers = [
-            *headers,
-            (b"content-length", b"%d" % len(body)),
-            (b"cache-control", b"no-store"),
-        ]
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
-
-    async def _answer(self, protocol: str, secret: str, scope: Scope, receive: Receive) -> Answer:
-        intake, method, query = self.committer.intake, scope["method"], scope["query_string"]
-        device = intake.phone(secret or _password(scope["headers"]))
+    def begin(method: bytes, url: bytes, headers: Headers, respond: Respond) -> TakeBody | None:
+        path, _, query = url.partition(b"?")
+        protocol, _, secret = path[1:].decode("latin-1").removesuffix("/").partition("/")
+        device = intake.phone(secret or _password(headers)) if protocol in PROTOCOLS else None
         if device is None:
             intake.count("unknown_device")
-            return 401, b"unknown or revoked secret", [*_TEXT, (b"connection", b"close")]
-        if method != "POST" and not (method == "GET" and protocol == "osmand" and _is_fix(query)):
-            return 200, _FOR_AN_APP, _TEXT  # a camera app opened it, which is no sign of tracking
+            refusal = _TEXT + b"connection: close\r\n"
+            respond(HTTPStatus.UNAUTHORIZED, refusal, b"unknown or revoked secret")
+            return None
+        if method == b"POST" or (method == b"GET" and protocol == "osmand" and _is_fix(query)):
+            return partial(take, device, protocol, query, respond)
+        # A camera app opened it, which is no sign of tracking.
+        text = b"" if method == b"HEAD" else _FOR_AN_APP
+        return lambda _: committer.after_commit(lambda _: respond(HTTPStatus.OK, _TEXT, text))
+
+    def take(
+        device: Device, protocol: str, query: bytes, respond: Respond, body: bytes | None
+    ) -> None:
+        refusal = None
         try:
-            body = await _body(receive)
             if body is None:
                 intake.count("malformed")
             else:
-                await self.committer.report(device, partial(PROTOCOLS[protocol], query, body))
-        except Busy as error:
-            # Not 429 or 408: on any 4xx, OwnTracks for iOS throws the fix away.
-            return 503, str(error).encode(), [*_TEXT, (b"retry-after", b"5")]
-        return (200, self.friends(device), _JSON) if protocol == "owntracks" else (200, b"", [])
+                committer.take(device, partial(PROTOCOLS[protocol], query, body))
+        except Busy as busy:
+            refusal = busy
+        committer.after_commit(lambda fault: answer(device, protocol, respond, refusal or fault))
+
+    def answer(device: Device, protocol: str, respond: Respond, refusal: Busy | None) -> None:
+        if refusal:  # not with 429 or 408: on any 4xx, OwnTracks for iOS throws the fix away
+            later = _TEXT + b"retry-after: 5\r\n"
+            respond(HTTPStatus.SERVICE_UNAVAILABLE, later, str(refusal).encode())
+        elif protocol == "owntracks":
+            respond(HTTPStatus.OK, _JSON, friends(device))
+        else:
+            respond(HTTPStatus.OK, _PRIVATE, b"")
+
+    return Shortcut(tuple(f"/{protocol}".encode() for protocol in PROTOCOLS), MAX_MESSAGE, begin)
 
 
 def _is_fix(query: bytes) -> bool:
@@ -73,17 +78,3 @@ def _password(headers: Headers) -> str:
         return basic.decode().rpartition(":")[2]
     except ValueError:
         return ""
-
-
-async def _body(receive: Receive) -> bytes | None:
-    """None if it is over the limit."""
-    body = b""
-    while True:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise Busy("the message was cut short")
-        body += bytes(message["body"])
-        if len(body) > MAX_MESSAGE:
-            return None
-        if not message["more_body"]:
-            return body

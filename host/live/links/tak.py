@@ -50,7 +50,7 @@ class TakClients:
         return True
 
 
-class _Connection(asyncio.Protocol):
+class _TakClient(asyncio.Protocol):
     def __init__(self, clients: TakClients) -> None:
         self.clients, self.splitter = clients, cot.Splitter()
 
@@ -85,7 +85,7 @@ async def tak_link(committer: Committer, tcp: Listener, udp: socket.socket) -> A
         def datagram_received(self, data: bytes, _: object) -> None:
             clients.take(data)
 
-    server = await loop.create_server(lambda: _Connection(clients), sock=tcp, backlog=1024)
+    server = await loop.create_server(lambda: _TakClient(clients), sock=tcp, backlog=1024)
     endpoint, _ = await loop.create_datagram_endpoint(Datagrams, sock=udp)
     try:
         yield

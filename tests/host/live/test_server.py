@@ -285,6 +285,22 @@ def test_health_is_false_while_a_chore_is_down(live, monkeypatch):
     eventually(lambda: live.phone.get("/health").status_code == 200)
 
 
+def test_pipelined_and_chunked_messages_are_answered_in_order(live):
+    secret, now = enrolment.enrol(live.site, "piped")["secret"], int(time.time())
+    body = json.dumps(fix(now - 1))
+    requests = [
+        f"GET /osmand/{secret}?lat=12.5&lon=45.25&timestamp={now} HTTP/1.1\r\n\r\n",
+        f"GET /owntracks/{secret} HTTP/1.1\r\n\r\n",
+        f"POST /owntracks/{secret} HTTP/1.1\r\nTransfer-Encoding: chunked\r\nConnection: close",
+        f"\r\n\r\n{len(body):x}\r\n{body}\r\n0\r\n\r\n",
+    ]
+    with socket.create_connection(("127.0.0.1", live.site.settings.port), 10) as link:
+        link.sendall("".join(requests).encode())
+        answers = link.makefile("rb").read().split(b"HTTP/1.1 200 OK")[1:]
+    assert [answer.partition(b"\r\n\r\n")[2][:4] for answer in answers] == [b"", b"This", b"[]"]
+    assert count(live.site, "piped") == 2
+
+
 def test_a_head_without_end_is_cut_off(live):
     address = "127.0.0.1", live.site.settings.port
     with socket.create_connection(address, 10) as link, pytest.raises(ConnectionError):
@@ -292,11 +308,13 @@ def test_a_head_without_end_is_cut_off(live):
             link.sendall(b"GET /" + b"a" * 60_000 if _ == 0 else b"a" * 60_000)
 
 
-def test_a_silent_connection_is_closed(live, monkeypatch):
-    monkeypatch.setattr("host.page.server.PATIENCE", 0.1)
-    with socket.create_connection(("127.0.0.1", live.site.settings.port), 10) as link:
-        link.sendall(b"GET /hea")
-        assert link.recv(1) == b""
+def test_a_connection_that_stalls_in_its_head_or_its_body_is_closed(live, monkeypatch):
+    monkeypatch.setattr("host.page.connection.PATIENCE", 0.1)
+    secret = enrolment.enrol(live.site, "stalled")["secret"]
+    for start in ("GET /hea", f"POST /osmand/{secret} HTTP/1.1\r\nContent-Length: 9\r\n\r\nlat"):
+        with socket.create_connection(("127.0.0.1", live.site.settings.port), 10) as link:
+            link.sendall(start.encode())
+            assert link.recv(1) == b""
 
 
 def test_positions_are_stored_while_a_dead_labeller_is_replaced(live):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from host.behaviours.definitions import load
 from host.cli.recognition import progress
 from host.cues.sensing import Sensing
 from host.formats import read_recording
@@ -49,7 +50,12 @@ def soccer(matches: list[Recording]) -> Model:
         "For RoboCup 2D. Trained on matches between HELIOS base agents (H. Akiyama, H. Shimora "
         "and others) in the RoboCup Soccer Simulator, labelled by the agents' own state."
     )
-    return replace(model, landmarks=GOALS, lag=0.3, about=about)
+    words = {"object", "started", "completed", "abandoned"}
+    sentences = {
+        name: one.model_dump(include=words) for name, one in load("soccer").behaviours.items()
+    }
+    behaviours = model.behaviours | {"sentences": sentences}
+    return replace(model, behaviours=behaviours, landmarks=GOALS, lag=0.3, about=about)
 
 
 if __name__ == "__main__":

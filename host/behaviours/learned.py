@@ -25,22 +25,26 @@ class Scored(Columns):
 
 
 class Learned:
+    """If a model has sentences for some of its behaviours, only those are told."""
+
     state = ()
 
     def __init__(self, model: Model, learned: dict[str, Any]) -> None:
-        self.weights, tick = learned["weights"], model.sensing.tick / 1000
-        named = zip(model.names["behaviour"], learned["transitions"], strict=True)
-        self.tables = [_table(name, transition, tick) for name, transition in named]
+        names, tick = model.names["behaviour"], model.sensing.tick / 1000
+        self.sentences = learned.get("sentences", {})
+        self.told = [n for n, name in enumerate(names) if name in (self.sentences or names)]
+        self.weights, self.label_count = learned["weights"][self.told], len(names)
+        self.tables = [_table(names[n], learned["transitions"][n], tick) for n in self.told]
 
     def rows(self, block: Block) -> Scored:
         ticks = block.ticks
         is_subject = ticks.labels["behaviour"] >= 0
-        scores = block.scores.get("behaviour", np.empty((0, len(self.tables))))
+        scores = block.scores.get("behaviour", np.empty((0, self.label_count)))
         return Scored(ticks.time[is_subject], ticks.subject[is_subject], scores)
 
     def sight(self, times: Ints, rows: Scored, roster: Roster) -> list[Sightings]:
         belief = np.exp(rows.scores - rows.scores.max(axis=1, keepdims=True)).T
-        belief /= belief.sum(axis=0)
+        belief = belief[self.told] / belief.sum(axis=0)
         odds = ((belief + 1e-4) / (1 - belief + 1e-4)) ** _SHARPNESS
         odds *= self.weights[:, None]
         nobody = np.full(len(rows), NOBODY)
@@ -50,7 +54,8 @@ class Learned:
         ]
 
     def describe(self, table: Table, kind: str, squad: str) -> tuple[str | None, dict[str, Any]]:
-        return None, {}
+        words = self.sentences.get(table["name"], {})
+        return words.get(kind), {"object": words["object"]} if words else {}
 
 
 def _table(name: str, transition: Floats, tick: float) -> Table:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -77,6 +77,7 @@ class Written:
         self.landmarks, tick = landmarks, tick_ms / 1000
         self.resampler = Resampler(_sensing(definitions, tick_ms))
         self.smoother = Smoother(tables.kalman_table(definitions, tick))
+        self._outline = cache(partial(tables.squad_outline, landmarks))
         self.tables = []
         for name, behaviour in tables.placed(definitions, landmarks):
             try:
@@ -124,9 +125,8 @@ class Written:
             yield slice(None), tables.outline(self.landmarks, behaviour.place)
             return
         squads = [roster.squads[subject] for subject in subjects.tolist()]
-        names = {one: tables.landmark_for(behaviour, self.landmarks, one) for one in set(squads)}
-        outlines = {one: tables.outline(self.landmarks, name) for one, name in names.items()}
+        outlines = {squad: self._outline(behaviour.place, squad) for squad in set(squads)}
         if {len(outline) for outline in outlines.values()} == {1}:
-            yield slice(None), [np.transpose([outlines[squad][0] for squad in squads])]
+            yield slice(None), [np.array([outlines[squad][0] for squad in squads]).T]
         else:
             yield from ((np.equal(squads, one), line) for one, line in outlines.items() if line)

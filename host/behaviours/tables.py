@@ -134,6 +134,12 @@ def outline(landmarks: Landmarks, name: str | None) -> list[list[float]]:
     return [[landmark.x, landmark.y], *map(list, landmark.outline)]
 
 
+def squad_outline(landmarks: Landmarks, role: str, squad: str) -> list[list[float]]:
+    """Of the landmark that plays a role for a squad; empty if there is none."""
+    name = places.name_of(role, landmarks, squad)
+    return outline(landmarks, name if name in landmarks else None)
+
+
 def no_place(name: str, behaviour: Behaviour) -> InputError:
     wanted = str(behaviour.place).replace(places.OWN, "<squad>_").replace(places.OTHER, "<squad>_")
     return InputError(f"behaviour '{name}' needs the landmark '{wanted}': give --landmarks FILE")

@@ -21,7 +21,7 @@ def test_every_interface_tells_the_same_events_of_a_robocup_log(teamcue, shared,
     out = "--out", tmp_path / "labels.csv", "--events", tmp_path / "events.jsonl"
     assert "'soccer'" in teamcue("recognise", log, "--lag", 2, *out).stderr
     events = [json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]
-    assert sum(event["kind"] == "completed" for event in events) > 20
+    assert sum(event["kind"] == "completed" for event in events) > 5
     assert events == host.events(log)
     assert events == list(map(json.loads, teamcue("narrate", log, "--json").stdout.splitlines()))
     page = Debrief(Playback.of(read_recording(log)), host.Options())

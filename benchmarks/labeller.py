@@ -115,7 +115,7 @@ def export(rows: int, every: int, count: int = 20) -> list[object]:
         arguments = "export", site.folder, "--out", site.folder.with_name("out.csv")
         began = time.monotonic()
         status = subprocess.check_output(
-            [sys.executable, "-c", _WITH_STATUS, *arguments], text=True
+            [sys.executable, "-c", _WITH_STATUS, *arguments], text=True, stderr=subprocess.STDOUT
         )
         seconds_taken, peak = time.monotonic() - began, int(status.split("VmHWM:")[1].split()[0])
         return [f"{rows:,}", f"{every} s", f"{seconds_taken:.1f} s", f"{peak / 1000:.0f} MB"]

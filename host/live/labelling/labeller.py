@@ -7,6 +7,7 @@ record and a new model. So the labeller may be killed at any moment.
 """
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import monotonic, process_time
 
@@ -204,9 +205,10 @@ class Labeller:
         self.snapshots.wait()
         for time in reversed(self.snapshots.times()):
             if time < before and (state := self.snapshots.load(time)):
-                snapshot.restore(feed := self._new_feed(), state)
-                if self.record.arrivals(feed.mark).earliest > time:
-                    return feed
+                with suppress(LookupError, TypeError, ValueError):  # saved by other code
+                    snapshot.restore(feed := self._new_feed(), state)
+                    if self.record.arrivals(feed.mark).earliest > time:
+                        return feed
             self.snapshots.discard(time)
         return self._new_feed()
 
@@ -231,9 +233,10 @@ class Labeller:
 
     def _take_over(self, replay: Replay, now: int) -> None:
         feed, status = replay.feed, replay.feed.engine.status()
+        if self.present:  # so that a start delays no replay
+            self._pacing.note_end(replay.cost, monotonic())
         self.present, self.replay, self.is_standing_in = feed, None, False
         self.stale, self.mark = feed.stale, feed.mark
-        self._pacing.note_end(replay.cost, monotonic())
         with self.labels.writing():
             self._check_generation()
             facts, log = self.labels.facts, self.labels.log

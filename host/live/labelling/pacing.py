@@ -2,12 +2,12 @@
 
 import math
 
-BACKLOG = 60_000  # milliseconds; anything later than this is more than a little late
+BACKLOG = 30_000  # milliseconds; anything later than this is more than a little late
 
 # Seconds.
 _LULL = 1.0  # a backlog is whole when no more of it has come for this long
 _PATIENCE = 20.0  # or it will have to do
-_SHORTEST_REST, _LONGEST_REST = 5.0, 30.0  # between replays for what is a little late
+_SHORTEST_REST, _LONGEST_REST = 10.0, 30.0  # between replays for what is a little late
 
 
 class Pacing:
@@ -28,9 +28,9 @@ class Pacing:
         self._ended, self._cost = now, cost
 
     def is_due(self, now: float) -> bool:
-        """A phone that is always a little late gets about 2% of a core, and backlogs a third."""
+        """A phone that is always a little late gets about 1% of a core, and backlogs a sixth."""
         if self._backlog is None:
-            return now >= self._ended + min(max(50 * self._cost, _SHORTEST_REST), _LONGEST_REST)
+            return now >= self._ended + min(max(100 * self._cost, _SHORTEST_REST), _LONGEST_REST)
         first, last = self._backlog
         is_whole = now >= min(last + _LULL, first + _PATIENCE)
-        return is_whole and now >= self._ended + min(2 * self._cost, _LONGEST_REST)
+        return is_whole and now >= self._ended + min(5 * self._cost, _LONGEST_REST)

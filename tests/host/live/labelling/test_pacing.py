@@ -17,13 +17,13 @@ def replays(lateness_at, cost, seconds=120):
     return starts
 
 
-@pytest.mark.parametrize(("cost", "every"), [(0.01, 5), (0.2, 10), (9, 30)])
+@pytest.mark.parametrize(("cost", "every"), [(0.01, 10), (0.25, 25), (9, 30)])
 def test_a_phone_that_is_always_a_little_late_is_seldom_replayed(cost, every):
     assert replays(lambda _: 4, cost) == list(range(0, 120, every))
 
 
 def test_a_backlog_is_replayed_once_it_is_whole_beside_a_phone_that_is_always_late():
-    assert replays(lambda now: 1200 if 12 <= now < 20 else 4, 0.2, 25) == [0, 10, 20]
+    assert replays(lambda now: 1200 if 12 <= now < 20 else 4, 0.01, 25) == [0, 10, 20]
     assert replays(lambda now: 1200 if 3 <= now < 6 else 4, 1, 25) == [0, 6]
 
 

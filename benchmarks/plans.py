@@ -108,8 +108,9 @@ def days(seeds: range, intervals: tuple[int, ...]) -> tuple[Tally, int]:
 
 
 def main() -> None:
+    """A misjudged sweep raises about four false alerts, so their rate takes many drills."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=100, help="drills; a fifth as many days")
+    parser.add_argument("--count", type=int, default=500, help="drills; a tenth as many days")
     count = parser.parse_args().count
     for least, most in (1, 3), (1, 10):
         tally = drills(range(FIRST_SEED, FIRST_SEED + count), (least, most))
@@ -120,7 +121,7 @@ def main() -> None:
         "120 s": (120,),
         "mixed rates": search_days.MIXED,
     }.items():
-        tally, misjudged = days(range(FIRST_SEED, FIRST_SEED + max(count // 5, 1)), intervals)
+        tally, misjudged = days(range(FIRST_SEED, FIRST_SEED + max(count // 10, 1)), intervals)
         tally.print(f"Search days at {name}, with {misjudged} segments misjudged")
 
 

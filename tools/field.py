@@ -36,7 +36,9 @@ ABOUT = (
 NAMES = {"team": (), "activity": ACTIVITIES}
 RECIPES = {
     "team": Recipe((), (64, 32), most_steps=24_000, dropout=0.03, sparsity=0.002),
-    "activity": Recipe((), (64, 32), most_steps=16_000, dropout=0.03, sparsity=0.002),
+    "activity": Recipe(
+        (), (96, 48), most_steps=30_000, tolerance=0.04, dropout=0.03, sparsity=0.002
+    ),
 }
 FIRST_SEED = 10_000  # tests and benchmarks use smaller ones
 DAYS = 700
@@ -51,9 +53,9 @@ _MOST_FIXES = 10_000  # of a day, so that quick trackers do not outweigh slow on
 def made_up(days: int = DAYS) -> Iterator[Recording]:
     for seed in range(FIRST_SEED, FIRST_SEED + days):
         yield _shortened(report(random_day(seed, 9000, 3 + seed % 21), seed))
-        if seed % 3 == 0:  # a drill, with a new order every few minutes
-            drill = random_exercise(seed, 1200, 4 + seed % 13, _DRILLS[seed // 3 % len(_DRILLS)])
-            yield report(drill, seed, (1, 3, 5, 10, 30)[seed % 5], error=1 + seed % 4)
+        if seed % 2 == 0:  # a drill, with a new order every few minutes
+            drill = random_exercise(seed, 1200, 4 + seed % 13, _DRILLS[seed // 2 % len(_DRILLS)])
+            yield report(drill, seed, (1, 3, 5, 10, 30)[seed % 5], error=1 + seed // 6 % 4)
 
 
 def _shortened(day: Recording) -> Recording:
@@ -107,13 +109,16 @@ def thinned(recordings: list[Recording], count: int) -> Iterator[Recording]:
             speed[own] = np.abs(np.interp(t + 20, t, place) - np.interp(t - 20, t, place)) / 40
             turns = (t / (usual * random.choice((0.5, 1, 1, 2))) + random.random()).astype(int)
             keep[own[np.unique(turns, return_index=True)[1]]] = True
-        labels = recording.labels | {"activity": Coded(_by_speed(speed), ACTIVITIES)}
+        vague = recording.measures.get("accuracy", speed * 0) > 20 * np.maximum(speed, 1)
+        doing = np.where(vague, -1, _by_speed(speed))
+        labels = recording.labels | {"activity": Coded(doing, ACTIVITIES)}
         measures = recording.measures if random.random() < 0.7 else {}
         yield replace(recording, labels=labels, measures=measures)[keep]
 
 
 def _by_speed(speed: np.ndarray) -> np.ndarray:
-    return np.where(speed < 0.3, ACTIVITIES.index("still"), ACTIVITIES.index("travel"))
+    labels = ACTIVITIES.index("still"), ACTIVITIES.index("travel")
+    return np.select([speed < 0.2, speed > 0.4], labels, -1)
 
 
 def _as_table(squad: Recording) -> Points:

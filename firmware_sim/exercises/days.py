@@ -78,11 +78,11 @@ class _DayDirector(Director):
     def give_order(self, party: Party) -> None:
         spread = np.abs(party.places - party.centre).max()
         orders = {
-            self.rest: 2.5,
+            self.rest: 3.5,
             self.close_up: 2.0 * (spread > 25),
             self.travel: 2.5,
-            self.trudge: 0.7,
-            self.potter: 0.3,
+            self.trudge: 0.5,
+            self.potter: 0.2,
             self.go_and_return: 0.4,
             self.sweep: self.searching * (0.3 if len(party.names) == 1 else 1),
             self.drive: self.driving,
@@ -114,11 +114,17 @@ class _DayDirector(Director):
     def way(self, start: complex, end: complex) -> Points:
         return meander(self.random, start, end)
 
+    def walk(self, party: Party, way: Points, speed: float | None = None) -> None:
+        formation = self.random.choice(("file", "file", "pairs", "cluster"))
+        spacing = self.draw((2, 8) if formation == "cluster" else self.style.travel_spacing)
+        speed = speed or self.draw(self.style.travel_speed)
+        party.travel(*way[1:], speed=speed, formation=formation, spacing=spacing)
+
     def walk_to(self, party: Party, goal: complex) -> None:
         self.walk(party, self.way(party.centre, goal))
 
     def rest(self, party: Party) -> None:
-        party.rest(self.draw((40, 1500)))
+        party.rest(self.draw((90, 2400)))
 
     def close_up(self, party: Party) -> None:
         """Those behind come up to the leader, and all rest."""
@@ -182,14 +188,15 @@ class _DayDirector(Director):
             away = way * np.exp(1j * self.random.uniform(0.25, 1.75) * np.pi)
             self.walk_to(stays, stays.centre + away * self.draw((200, 900)))
         if self.random.random() < 0.3:
-            self.merge(leaving.rest_until(party.clock), party.rest_until(leaving.clock))
+            self.walk_to(leaving.rest_until(party.clock), party.centre + 15 * way)
+            party.join(leaving).gather(radius=self.draw((2, 8)))
 
     def merge(self, party: Party, other: Party) -> None:
+        """Two parties are one from when they set off together."""
         if len(party.names) + len(other.names) > self.style.sizes[1] + 2:
             return self.rest_beside(party, other)
         self.walk_to(party, other.centre + 15 * direction(party.centre - other.centre))
-        party.join(other).gather(radius=self.draw((2, 8))).rest(self.draw((5, 120)))
-        self.travel(party)
+        self.travel(party.rest(self.draw((5, 200))).join(other))
 
     def rest_beside(self, party: Party, other: Party) -> None:
         """Stop by another party for a while, and then each go on alone."""
@@ -286,6 +293,11 @@ class _DayDirector(Director):
             late = np.maximum(self.wander(walked, 100) - 1.7, 0) * self.draw((5, 70))
             places[:, walker] = np.interp(clock - share * late, clock, path)
             places[:, walker] += share * size * (east + 1j * north)
+            # A straggler stops when it arrives, and a wait at a junction is hardly travel.
+            doing[uniform_filter1d(speed, 20) < 0.12, walker] = ACTIVITIES.index("still")
+            doing[:, walker] = doing[np.maximum(clock - share * late, 0).astype(int), walker]
+            if strays[teams[0, walker]] > 12:  # so loose a team might be searching or not
+                doing[active & ~alone, walker] = -1
         return replace(day, x=places.real.ravel(), y=places.imag.ravel())
 
     def wander(self, clock: Floats, period: float) -> Floats:

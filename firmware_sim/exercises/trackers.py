@@ -78,7 +78,7 @@ def _any_device(random: np.random.Generator, interval: float | None, error: floa
         unevenness=random.choice((0, 0, 0.05, 0.4)),
         metres=metres,
         heartbeat=random.choice((120, 300, 900, np.inf)),
-        error=between(1.5, 13) if error is None else error,
+        error=random.choice((between(1.5, 6), between(3, 14))) if error is None else error,
         jumps=between(0.001, 0.02, 0.5 * faulty),
         coarse=between(0.01, 0.8, 0.2 * faulty),
         dropouts=between(0.2, 3, 0.4),

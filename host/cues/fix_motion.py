@@ -14,6 +14,7 @@ from host.compiled import kernel
 
 Record = Any  # one row of `Records`
 Records = NDArray[np.void]
+Vectors = NDArray[np.complex64]
 
 HORIZONS = (15.0, 60.0, 240.0, 1200.0)  # seconds, of the means of velocity
 _RADII = (12.0, 40.0)  # metres within which a subject counts as staying in one place
@@ -36,12 +37,23 @@ TRACK = np.dtype(
     record(np.complex128, "place", "place_before", "step", "axis", velocity=4, stay=2)
     + record(np.complex128, "leg_start", "leg_end", "last_leg", "last_start")
     + record(np.float64, "time", "time_before", "born", "accuracy", "accuracy_before", "interval")
-    + record(np.float64, "top_speed", "stated", "leg_before", "turns", filled=4, pace=4, since=2)
+    + record(
+        np.float64,
+        "top_speed",
+        "jitter",
+        "stated",
+        "leg_before",
+        "turns",
+        filled=4,
+        pace=4,
+        since=2,
+    )
     + record(np.float64, "stretch")
     + record(np.int64, "squad")
 )
 MOTION_CUES = np.dtype(
     record(np.float32, "interval", "accuracy", "accuracy_known", "tracked_for", "top_speed")
+    + record(np.float32, "jitter", "surprise", "two_steps")
     + record(np.float32, "speed", "speed_before", "step", "straight_on", "one_axis", "turns")
     + record(np.float32, "leg", "last_leg", "leg_before", "legs_opposed", "lane_offset")
     + record(np.float32, "speed_known", "stated_speed", "stated_lately", "stated_on_course")
@@ -88,6 +100,7 @@ def start_track(track: Record, fix: Record) -> None:
     track.place = track.leg_start = track.leg_end = track.last_start = fix.place
     track.accuracy, track.squad, track.stretch = fix.accuracy, fix.squad, fix.stretch
     track.step = track.axis = track.last_leg = 0
+    track.jitter = log_metres(fix.accuracy)
     track.top_speed = track.stated = track.leg_before = track.turns = 0
     for horizon in range(len(HORIZONS)):
         track.velocity[horizon] = track.filled[horizon] = track.pace[horizon] = 0
@@ -98,6 +111,7 @@ def start_track(track: Record, fix: Record) -> None:
 @kernel
 def follow(track: Record, fix: Record, cues: Record) -> None:
     """Move a track on to a fix, and fill in the fix's cues."""
+    seconds_before = track.interval if track.time > track.born else 0.0
     track.time_before, track.place_before = track.time, track.place
     track.accuracy_before, step_before = track.accuracy, track.step
     track.time, track.place, track.accuracy = fix.time, fix.place, fix.accuracy
@@ -136,6 +150,12 @@ def follow(track: Record, fix: Record, cues: Record) -> None:
     cues.accuracy, cues.accuracy_known = log_metres(fix.accuracy), fix.rated
     cues.speed, cues.speed_before = log_speed(speed), log_speed(length(step_before))
     cues.step, cues.straight_on = log_metres(speed * seconds), alignment(track.step, step_before)
+    # How far fixes usually are from where the step before led shows how far to trust one step.
+    cues.surprise = log_metres(length(track.step - step_before) * min(seconds, seconds_before))
+    if seconds_before:
+        track.jitter += (cues.surprise - track.jitter) * max(gain, 0.05)
+    both = (track.step * seconds + step_before * seconds_before) / (seconds + seconds_before + 1e-3)
+    cues.jitter, cues.two_steps = track.jitter, log_speed(length(both))
     cues.top_speed = log_speed(track.top_speed)
     cues.one_axis = length(track.axis) / (track.pace[3] + 0.05)
     _follow_legs(track, cues)

@@ -18,6 +18,7 @@ from host.cues.fix_motion import (
     HORIZONS,
     Record,
     Records,
+    Vectors,
     alignment,
     length,
     log_metres,
@@ -58,8 +59,8 @@ PAIR_CUES = np.dtype(
 # What a neighbour adds to the picture of a subject's activity.
 COMPANY = np.dtype(
     record(np.float32, "distance", "width", "depth", "abreast", "abreast_lately", "closing")
-    + record(np.float32, "closing_lately", "same_way", "speed", "turns", "age")
-    + record(np.float32, progress=3, joint_progress=3)
+    + record(np.float32, "closing_lately", "same_way", "speed", "turns", "age", "stayed_for")
+    + record(np.float32, "width_now", "depth_now", "same_way_now", "speed_before", progress=3)
 )
 
 
@@ -289,18 +290,26 @@ def among_others(subject: int, seat: int, mates: Ints, seats: Records, cues: Rec
 
 
 @kernel
-def describe_company(own: Record, other: Record, seat: Record, cues: Record) -> None:
-    distance, offset = length(complex(seat.offset)), complex(seat.mean_offset[0])
-    bearing = relative(offset, own.velocity[1] + other.velocity[1], 1e-6)
-    cues.distance = seat.means[0, _DISTANCE]
+def describe_company(
+    own: Record, other: Record, seat: Record, cues: Record, velocities: Vectors
+) -> None:
+    """Fill in the neighbour's cues, and its velocities from the latest step to the slowest mean."""
+    offset, usual = complex(seat.offset), complex(seat.mean_offset[0])
+    bearing = relative(usual, own.velocity[1] + other.velocity[1], 1e-6)
     cues.width, cues.depth = log_metres(abs(bearing.imag)), log_metres(abs(bearing.real))
+    bearing = relative(offset, own.velocity[0] + other.velocity[0], 1e-6)
+    cues.width_now, cues.depth_now = log_metres(abs(bearing.imag)), log_metres(abs(bearing.real))
+    cues.distance = seat.means[0, _DISTANCE]
     cues.abreast, cues.abreast_lately = seat.means[0, _ABREAST], seat.means[1, _ABREAST]
-    closing = relative(own.velocity[0] - other.velocity[0], complex(seat.offset), 5.0).real
+    closing = relative(own.velocity[0] - other.velocity[0], offset, 5.0).real
     cues.closing = math.copysign(log_speed(abs(closing)), closing)
-    cues.closing_lately = seat.means[0, _DISTANCE] - log_metres(distance)
-    cues.same_way, cues.speed = seat.means[0, _SAME_WAY], log_speed(length(other.step))
+    cues.closing_lately = seat.means[0, _DISTANCE] - log_metres(length(offset))
+    cues.same_way = seat.means[0, _SAME_WAY]
+    cues.same_way_now = alignment(own.velocity[0], other.velocity[0])
+    cues.speed, cues.speed_before = log_speed(length(other.step)), log_speed(other.pace[1])
     cues.turns, cues.age = other.turns, log_seconds(max(own.time - other.time, 0) / 1000)
+    cues.stayed_for = log_seconds(max(other.time - other.since[0], 0) / 1000)
+    velocities[0] = other.step
     for horizon in range(3):
         cues.progress[horizon] = log_speed(length(other.velocity[horizon]))
-        joint = (own.velocity[horizon] + other.velocity[horizon]) * 0.5
-        cues.joint_progress[horizon] = log_speed(length(joint))
+        velocities[1 + horizon] = other.velocity[horizon]

@@ -8,7 +8,17 @@ import numpy as np
 from host.arrays import Flags, Floats, Ints, Singles, grown
 from host.compiled import kernel
 from host.cues import gate
-from host.cues.fix_motion import FIX, MOTION_CUES, TRACK, Records, follow, length, start_track
+from host.cues.fix_motion import (
+    FIX,
+    MOTION_CUES,
+    TRACK,
+    Records,
+    Vectors,
+    follow,
+    length,
+    log_speed,
+    start_track,
+)
 from host.cues.fix_pairs import (
     COMPANY,
     LONGEST_GAP,
@@ -48,6 +58,7 @@ class FixScene:
     met: Flags  # for each pair: it starts a chain
     motion: Records  # for each sample
     company: Records  # [sample, seat]
+    velocities: Vectors  # [sample, seat, horizon], with the subject's own after the last seat
     pairs: Records
 
     @property
@@ -69,6 +80,9 @@ class FixScene:
             means = np.zeros((len(together), COMPANY.itemsize // 4 + 1), np.float32)
             _mean_over_team(together, _columns(self.company), means)
             cues |= _named(COMPANY, means[:, :-1], "team: ") | {"team size": means[:, -1]}
+            speeds = np.empty((len(together), self.velocities.shape[2]), np.float32)
+            _speeds_of_team(together, self.velocities, speeds)
+            cues |= {f"team: joint speed {n}": row for n, row in enumerate(speeds.T)}
         return cues
 
 
@@ -100,6 +114,7 @@ class _Found(NamedTuple):
     chains: Ints  # for each pair: its slot, and whether that had a chain
     motion: Records
     company: Records
+    velocities: Vectors
     pairs: Records
 
 
@@ -139,8 +154,11 @@ class FixObserver:
         mates, compared = np.empty(shape, np.int64), np.zeros(shape, np.bool_)
         motion, company = np.empty(shape[0], MOTION_CUES), np.zeros(shape, COMPANY)
         pairs, chains = np.empty(mates.size, PAIR_CUES), np.empty((mates.size, 2), np.int64)
-        moving = np.empty((len(fixes), 3))
-        out = _Found(moving, mates, compared, chains, motion, company, pairs)
+        moving, velocities = (
+            np.empty((len(fixes), 3)),
+            np.zeros((shape[0], SEATS + 1, 4), np.complex64),
+        )
+        out = _Found(moving, mates, compared, chains, motion, company, velocities, pairs)
         found = _observe(
             fixes, sampled, tracks, self.mates, self.seats.view(SEAT), search, count, out
         )
@@ -157,7 +175,17 @@ class FixObserver:
         fresh = fixes["restarts"][sampled] > 0
         slot, met = chains[:found, 0].copy(), chains[:found, 1] == 0
         return FixScene(
-            poses, sampled, fresh, mates, compared, slot, met, motion, company, pairs[:found]
+            poses,
+            sampled,
+            fresh,
+            mates,
+            compared,
+            slot,
+            met,
+            motion,
+            company,
+            velocities,
+            pairs[:found],
         )
 
     def _fixes(self, positions: Positions, squad: Ints) -> Records:
@@ -248,8 +276,11 @@ def _observe(
             for seat in range(SEATS):
                 other = out.mates[sample, seat] = mates[subject, seat]
                 if other >= 0:
-                    company = out.company[sample, seat]
-                    describe_company(own, tracks[other], seats[subject, seat], company)
+                    company = out.company[sample, seat], out.velocities[sample, seat]
+                    describe_company(own, tracks[other], seats[subject, seat], *company)
+            out.velocities[sample, SEATS, 0] = own.step
+            for horizon in range(3):
+                out.velocities[sample, SEATS, 1 + horizon] = own.velocity[horizon]
             sample += 1
         out.moving[row, 0], out.moving[row, 1] = own.velocity[0].real, own.velocity[0].imag
         out.moving[row, 2] = length(own.velocity[0]) if own.interval else -1.0
@@ -325,3 +356,15 @@ def _mean_over_team(together: Singles, company: Singles, means: Singles) -> None
         for cue in range(company.shape[2]):
             means[sample, cue] /= total + 0.05
         means[sample, -1] = np.log(1 + total)
+
+
+@kernel
+def _speeds_of_team(together: Singles, velocities: Vectors, speeds: Singles) -> None:
+    """A team's mean velocity is far less noisy than a member's."""
+    for sample in range(len(together)):
+        for horizon in range(velocities.shape[2]):
+            total, weights = complex(velocities[sample, SEATS, horizon]), 1.0
+            for seat in range(SEATS):
+                total += together[sample, seat] ** 2 * velocities[sample, seat, horizon]
+                weights += together[sample, seat] ** 2
+            speeds[sample, horizon] = log_speed(length(total) / weights)

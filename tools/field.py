@@ -41,7 +41,7 @@ RECIPES = {
     ),
 }
 FIRST_SEED = 10_000  # tests and benchmarks use smaller ones
-DAYS = 700
+DAYS = 420
 _DRILLS = (
     Style(sizes=(2, 8), room=(150, 600)),
     Style(sizes=(2, 6), travel_spacing=(1, 6), sweep_spacing=(4, 20)),
@@ -157,7 +157,8 @@ def build(folder: Path, held_out: bool = False) -> Model:
         recordings += thinned(read(folder, "phones-1", "cyclist"), DAYS // 25)
     mixed = [recordings[n] for n in np.random.default_rng(0).permutation(len(recordings))]
     with threadpool_limits(1):
-        return replace(train_on_fixes(mixed, NAMES, SENSING, recipes=RECIPES), about=ABOUT)
+        model = train_on_fixes(mixed, [{}] * len(mixed), NAMES, SENSING, recipes=RECIPES)
+    return replace(model, about=ABOUT)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ from host.cues.fix_pairs import (
     seat_of,
     take_over,
 )
-from host.cues.scene import Cues
+from host.cues.scene import Cues, Observer
 from host.cues.sensing import Sensing
 from host.positions import Positions
 from host.ticks import Poses
@@ -83,6 +83,20 @@ class FixScene:
             speeds = np.empty((len(together), self.velocities.shape[2]), np.float32)
             _speeds_of_team(together, self.velocities, speeds)
             cues |= {f"team: joint speed {n}": row for n, row in enumerate(speeds.T)}
+        return cues
+
+    def place_cues(self, observer: Observer) -> Cues:
+        """How each sample stands to the landmarks that play the observer's roles."""
+        cues: Cues = {}
+        if not observer.roles:
+            return cues
+        poses = self.poses[self.sampled]
+        points = observer.points[observer.squad[poses.subject]]
+        for role, (x, y) in zip(observer.roles, points.transpose(1, 2, 0), strict=True):
+            distance = np.hypot(x - poses.x, y - poses.y)
+            approach = (poses.vx * (x - poses.x) + poses.vy * (y - poses.y)) / (distance + 1)
+            cues[f"{role}: metres"] = distance.astype(np.float32)
+            cues[f"{role}: approach"] = approach.astype(np.float32)
         return cues
 
 

@@ -116,6 +116,7 @@ class FixRecogniser:
         rows, together, behind = self.live.teams.step(fixes, evidence)
         if "activity" in self.stages:
             cues = scene.own_cues(together if "team" in self.stages else None)
+            cues |= scene.place_cues(self.observer)
             beliefs["activity"] = self._push("activity", cues, *scene.samples, scene.fresh)
 
         poses = np.column_stack([vars(scene.poses)[name] for name in _POSE])

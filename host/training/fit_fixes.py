@@ -1,6 +1,6 @@
 """Training on sparse tracks, with the cues that the engine computes for each fix."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -9,6 +9,7 @@ import numpy as np
 from host.arrays import Flags, Floats, Ints
 from host.cues.fix_scene import FixObserver, FixScene
 from host.cues.gate import Gate
+from host.cues.places import shared_roles
 from host.cues.scales import learn_knots
 from host.cues.scene import Cues, Observer
 from host.cues.sensing import Sensing
@@ -17,11 +18,12 @@ from host.pipeline import enrol_all
 from host.recognition.classifier import Classifier, Inputs, PairClassifier
 from host.recognition.fix_teams import Evidence, Fixes, FixTeams
 from host.recognition.model import Fitted, Model
-from host.recording import Recording
+from host.recording import Landmarks, Recording
 from host.ticks import latest_rows
 from host.training.adapt import fit_or_adapt
 from host.training.fit_stage import Dataset
 from host.training.recipes import Recipe
+from host.wire import rounded
 
 RECIPES = {
     "team": Recipe((), (32, 16)),
@@ -36,12 +38,14 @@ class LabelledFixes:
     """One recording as the engine sees it. A label of -1 is unknown."""
 
     scene: FixScene
+    places: Cues
     together: Ints  # for each pair
     activity: Ints  # for each sample
 
 
 def train_on_fixes(
-    recordings: Iterable[Recording],
+    recordings: Sequence[Recording],
+    landmarks: Sequence[Landmarks],
     names: dict[str, tuple[str, ...]],
     sensing: Sensing,
     objects: Sequence[str] = (),
@@ -50,7 +54,10 @@ def train_on_fixes(
     base: Model | None = None,
 ) -> Model:
     """Learn teams, and then activities with the help of the teams that were recognised."""
-    studies = [labelled_fixes(one, names, sensing, objects) for one in recordings]
+    placed, roles = list(zip(recordings, landmarks, strict=True)), base.roles if base else ()
+    if "activity" in names and not base:
+        roles = shared_roles([(marks, one.squads) for one, marks in placed])
+    studies = [labelled_fixes(*one, names, sensing, roles, objects) for one in placed]
     stages: dict[str, Fitted] = {}
     known = cast("dict[str, Classifier]", base.stages if base else {})
     inputs = {column: stage.inputs for column, stage in known.items()}
@@ -68,27 +75,28 @@ def train_on_fixes(
         stages["team"] = (
             classifier if "team" in known else PairClassifier(**vars(classifier), threshold=0.5)
         )
-    usual, labels = {}, {column: known for column, known in names.items() if column != "team"}
+    usual, labels = {}, {column: names[column] for column in names if column != "team"}
     if "activity" in names:
         dataset = activity_dataset(studies, beliefs, inputs.get("activity"))
         stages["activity"] = fit("activity", dataset, len(names["activity"]))[0]
-        usual["activity"] = int(
-            np.bincount(dataset.labels[dataset.labels >= 0], minlength=1).argmax()
-        )
+        counts = np.bincount(dataset.labels[dataset.labels >= 0], minlength=1)
+        usual["activity"] = int(counts.argmax())
     spacing = _spacing(studies) if "team" in names else 1.0
-    return Model(sensing, stages, labels, usual, (), tuple(objects), spacing, lag=_LAG)
+    return Model(sensing, stages, labels, usual, roles, tuple(objects), spacing, lag=_LAG)
 
 
 def labelled_fixes(
     recording: Recording,
+    landmarks: Landmarks,
     names: dict[str, tuple[str, ...]],
     sensing: Sensing,
-    objects: Sequence[str] = (),
+    roles: Sequence[str],
+    objects: Sequence[str],
 ) -> LabelledFixes:
-    observer = Observer(sensing.tick, (), objects, {})
+    observer = Observer(sensing.tick, roles, objects, landmarks)
     numbers = enrol_all(recording, observer.enrol)
     fixes = recording[np.lexsort((numbers[recording.subject.codes], recording.milliseconds))]
-    positions = fixes.positions(numbers)
+    positions = rounded(fixes.positions(numbers), sensing.unit)
     squad = observer.squad[positions.subject]
     paired = squad if "team" in names else np.full(len(squad), -1)
     scene = FixObserver(sensing).observe(positions, Gate().check(positions), paired)
@@ -106,7 +114,9 @@ def labelled_fixes(
     other = latest_rows(positions.subject, positions.time, mates, positions.time[one])
     teams = truth["team"][one], truth["team"][other]
     together = np.where(np.minimum(*teams) < 0, -1, teams[0] == teams[1])
-    return LabelledFixes(scene, together, truth["activity"][scene.sampled])
+    return LabelledFixes(
+        scene, scene.place_cues(observer), together, truth["activity"][scene.sampled]
+    )
 
 
 def pair_dataset(studies: Sequence[LabelledFixes], inputs: Inputs | None = None) -> Dataset:
@@ -128,7 +138,8 @@ def activity_dataset(
             own = beliefs[first : first + len(scene.slot), 1].copy()
             together = FixTeams(0.5).step(fixes, Evidence(scene.mates, scene.compared, own, own))[1]
             first += len(own)
-        parts.append((scene.own_cues(together), scene.samples[0], scene.fresh, study.activity))
+        cues = scene.own_cues(together) | study.places
+        parts.append((cues, scene.samples[0], scene.fresh, study.activity))
     return _dataset(parts, inputs)
 
 

@@ -15,6 +15,7 @@ from host.recognition.classifier import Classifier
 from host.recognition.model import Model
 from host.recognition.stages import CustomCues
 from host.recording import LABEL_COLUMNS, Landmarks, Recording
+from host.training.as_frames import with_frames
 from host.training.fit_fixes import train_on_fixes
 from host.training.fit_ticks import train_on_ticks
 
@@ -44,11 +45,13 @@ def train(
     names = label_names(recordings, objects)
     if sensing is None:
         sensing = Sensing.learn(recordings)
-        if not (cues or objects or any(landmarks) or "behaviour" in names or method != "pairs"):
+        if not (cues or objects or "behaviour" in names or method != "pairs"):
             sensing = sensing.for_fixes(recordings)  # whose cues know of none of these
     with threadpool_limits(1):  # the matrices are small, so threads only wait for each other
         if sensing.sample:
-            return train_on_fixes(recordings, names, sensing, objects, progress)
+            return train_on_fixes(
+                *_framed(recordings, landmarks), names, sensing, objects, progress
+            )
         given = recordings, landmarks, names, sensing, objects, cues or {}
         return train_on_ticks(*given, progress, method)
 
@@ -71,21 +74,34 @@ def _adapt(
         for column in LABEL_COLUMNS
         if column in new or column in base.columns
     }
+    places = [marks or base.default_landmarks for marks in landmarks]
     with threadpool_limits(1):
         if not base.sensing.sample:
-            places = [marks or base.default_landmarks for marks in landmarks]
             given = recordings, places, names, base.sensing, objects, {**base.custom, **cues}
             model = train_on_ticks(*given, progress, base=base)
         elif "behaviour" in new or cues:
             raise InputError("a model of sparse fixes cannot learn behaviours or custom cues")
         else:
-            model = train_on_fixes(recordings, names, base.sensing, objects, progress, base=base)
+            framed = _framed(recordings, places)
+            model = train_on_fixes(*framed, names, base.sensing, objects, progress, base=base)
     spacing = base.spacing if "team" in base.columns else model.spacing
     about = f"{base.about} Adapted to further labels.".strip()
     usual = model.usual | base.usual
     return replace(
         model, spacing=spacing, usual=usual, lag=base.lag, landmarks=base.landmarks, about=about
     )
+
+
+def _framed(
+    recordings: Sequence[Recording], landmarks: Sequence[Landmarks]
+) -> tuple[list[Recording], list[Landmarks]]:
+    """The recordings, and the same as boards would send them, each with its landmarks."""
+    if all(marks == landmarks[0] for marks in landmarks):
+        framed = with_frames(recordings)
+        return framed, [landmarks[0]] * len(framed)
+    each = [with_frames([one]) for one in recordings]
+    places = [marks for marks, some in zip(landmarks, each, strict=True) for _ in some]
+    return [one for some in each for one in some], places
 
 
 def label_names(

@@ -13,6 +13,7 @@ from host.positions import Positions
 from host.recognition.engine import Engine
 from host.recognition.model import load
 from host.recognition.options import Options
+from host.recording import Coded, Landmark
 from host.ticks import Ticks, team_name
 from host.training.metrics import score
 from host.training.train import train
@@ -167,3 +168,16 @@ def test_training_on_sparse_fixes_works_fix_by_fix(tmp_path):
     model = load(tmp_path / "m.json")
     figures = score(moments(recognise(days[0], model)))
     assert model.sensing.sample and figures["pair_f1"] > 0.85 and figures["activity_accuracy"] > 0.7
+
+
+def test_a_model_of_sparse_fixes_learns_from_landmarks():
+    def day(seed, camp):
+        fixes = report(random_day(seed, 3600, 8), seed, 30)
+        near = np.hypot(fixes.x - camp.x, fixes.y - camp.y) < 400
+        return replace(fixes, labels={"activity": Coded(near * 1, ("away", "near"))})
+
+    camps = [Landmark(100.0 * seed, -200) for seed in range(4)]
+    days, places = [day(*one) for one in enumerate(camps)], [{"camp": camp} for camp in camps]
+    model = train(days[1:], places[1:])
+    assert model.sensing.sample and 0.1 < days[0].labels["activity"].codes.mean() < 0.9
+    assert score(recognise(days[0], model, places[0]))["activity_accuracy"] > 0.95

@@ -42,7 +42,7 @@ class _DayDirector(Director):
             sweep_spacing=around(12, 32, 2),
             travel_speed=around(0.85, 1.45, 1.25),
             sweep_speed=(0.25, random.uniform(0.55, 1.0)),
-            spell=around(200, 700, 2.5),
+            spell=around(250, 900, 2.5),
             room=around(150, 900, 1.1),
         )
         super().__init__(seed, walkers, style)
@@ -58,7 +58,7 @@ class _DayDirector(Director):
 
     def set_out(self, parties: list[Party]) -> None:
         """From one base, by one road or path, to strips of ground that lie side by side."""
-        spread, self.briefed = self.draw((5, 60)), int(self.draw((60, 1200)))
+        spread, self.briefed = self.draw((5, 60)), int(self.draw((120, 2400)))
         for party in parties:
             party.places = party.places - party.centre + spread * self.somewhere() / self.reach
             party.rest(self.briefed)
@@ -124,7 +124,7 @@ class _DayDirector(Director):
         self.walk(party, self.way(party.centre, goal))
 
     def rest(self, party: Party) -> None:
-        party.rest(self.draw((90, 2400)))
+        party.rest(self.draw((120, 2400)))
 
     def close_up(self, party: Party) -> None:
         """Those behind come up to the leader, and all rest."""
@@ -161,7 +161,7 @@ class _DayDirector(Director):
         speed = self.random.uniform(*self.style.sweep_speed)
         spacing = spacing or self.draw(self.style.sweep_spacing)
         alone = len(party.names) == 1
-        lanes = int(self.random.integers(4, 9) if alone else self.random.integers(1, 5))
+        lanes = int(self.random.integers(4, 9) if alone else self.random.integers(1, 7))
         lane = self.draw((50, 250) if alone else (60, 400)) * (way or self.bearing())
         self.sweeping.add(party)
         shift = spacing * len(party.names) * self.random.choice((-1, 1))
@@ -273,6 +273,7 @@ class _DayDirector(Director):
         clock = np.arange(len(places))
         loose = self.random.choice((1.0, 1.0, 3.0, self.draw((5, 45))))
         dogs = self.random.choice((0, 0, 0, 0.1, 0.35))
+        mills = self.random.choice((0, self.draw((1, 12))))  # metres, about the place of a rest
         strays = {team: loose * self.draw((0.5, 1.6)) for team in np.unique(teams[0])}
         for walker in range(count):
             path, alone = places[:, walker], (teams == teams[:, [walker]]).sum(axis=1) == 1
@@ -293,6 +294,9 @@ class _DayDirector(Director):
             late = np.maximum(self.wander(walked, 100) - 1.7, 0) * self.draw((5, 70))
             places[:, walker] = np.interp(clock - share * late, clock, path)
             places[:, walker] += share * size * (east + 1j * north)
+            east, north = (self.wander(clock * 1.0, 20 + 12 * mills) for _ in "xy")
+            resting = uniform_filter1d(1.0 * (on_foot & ~active), 60)
+            places[:, walker] += resting * mills * self.random.uniform(0, 1.5) * (east + 1j * north)
             # A straggler stops when it arrives, and a wait at a junction is hardly travel.
             doing[uniform_filter1d(speed, 20) < 0.12, walker] = ACTIVITIES.index("still")
             doing[:, walker] = doing[np.maximum(clock - share * late, 0).astype(int), walker]

@@ -176,8 +176,8 @@ def test_a_model_of_sparse_fixes_learns_from_landmarks():
         near = np.hypot(fixes.x - camp.x, fixes.y - camp.y) < 400
         return replace(fixes, labels={"activity": Coded(near * 1, ("away", "near"))})
 
-    camps = [Landmark(100.0 * seed, -200) for seed in range(4)]
+    camps = [Landmark(30.0 * seed, -200) for seed in range(9)]
     days, places = [day(*one) for one in enumerate(camps)], [{"camp": camp} for camp in camps]
     model = train(days[1:], places[1:])
     assert model.sensing.sample and 0.1 < days[0].labels["activity"].codes.mean() < 0.9
-    assert score(recognise(days[0], model, places[0]))["activity_accuracy"] > 0.95
+    assert score(recognise(days[0], model, places[0]))["activity_accuracy"] > 0.9

@@ -90,7 +90,7 @@ class FixRecogniser:
         fixes = Fixes(time, subject, expires, waited["party"], waited["live"], sampled)
         beliefs = {column: Live(one.label, one.probabilities) for column, one in decoded.items()}
         mates, compared = samples["mates"].astype(np.int64), samples["compared"]
-        rows = self.settled.teams.step(fixes, self._evidence(mates, compared, beliefs))[0]
+        rows = self.settled.teams.step(fixes, self._evidence(mates, compared, beliefs, True))[0]
 
         activity = _chosen(beliefs.get("activity"), len(mates))
         if "activity" in decoded:
@@ -133,12 +133,14 @@ class FixRecogniser:
         scores = stage.scores(stage.inputs.read_alone(cues))
         return self.decodings[column].push(slots, times, fresh, scores)
 
-    def _evidence(self, mates: Ints, compared: Flags, beliefs: dict[str, Live]) -> Evidence:
+    def _evidence(
+        self, mates: Ints, compared: Flags, beliefs: dict[str, Live], settled: bool = False
+    ) -> Evidence:
         stage = self.stages.get("team")
         if not isinstance(stage, PairClassifier):
             return Evidence(mates, compared, np.empty(0), np.empty(0))
         label, together = beliefs["team"].label, beliefs["team"].probabilities[:, 1].copy()
-        return Evidence(mates, compared, together, stage.leaning(label, together))
+        return Evidence(mates, compared, together, stage.leaning(label, together, settled))
 
     def _ticks(self, poses: Floats, team: Ints, confidence: Floats, activity: Floats) -> Ticks:
         columns: dict[str, Any] = dict(zip(_POSE, poses.T.copy(), strict=True))

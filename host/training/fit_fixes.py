@@ -14,6 +14,7 @@ from host.cues.scales import learn_knots
 from host.cues.scene import Cues, Observer
 from host.cues.sensing import Sensing
 from host.errors import InputError
+from host.frames import rounded
 from host.pipeline import enrol_all
 from host.recognition.classifier import Classifier, Inputs, PairClassifier
 from host.recognition.fix_teams import Evidence, Fixes, FixTeams
@@ -23,7 +24,6 @@ from host.ticks import latest_rows
 from host.training.adapt import fit_or_adapt
 from host.training.fit_stage import Dataset
 from host.training.recipes import Recipe
-from host.wire import rounded
 
 RECIPES = {
     "team": Recipe((), (32, 16)),

@@ -32,6 +32,7 @@ class Chains:
     shares: Floats  # and its start
     preference: Floats  # of each label: its live probability is weighed by this in choosing
     steadiness: float  # how many times likelier a label must be to replace the last
+    least_settled: float = _LEAST_SETTLED  # and at least this many, for a settled label
 
     def __post_init__(self) -> None:
         size = len(self.start)
@@ -41,7 +42,7 @@ class Chains:
 
     @property
     def settled_steadiness(self) -> float:
-        return max(self.steadiness, _LEAST_SETTLED)
+        return max(self.steadiness, self.least_settled)
 
 
 class Live(NamedTuple):

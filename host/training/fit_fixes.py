@@ -1,7 +1,7 @@
 """Training on sparse tracks, with the cues that the engine computes for each fix."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -30,6 +30,7 @@ RECIPES = {
     "activity": Recipe((), (64, 32), trees=200, most_steps=20_000),
 }
 _LAG = 60.0  # seconds
+_LOOSENING = 0.1
 _KNOT_ROWS = 200_000
 
 
@@ -78,11 +79,22 @@ def train_on_fixes(
     usual, labels = {}, {column: names[column] for column in names if column != "team"}
     if "activity" in names:
         dataset = activity_dataset(studies, beliefs, inputs.get("activity"))
-        stages["activity"] = fit("activity", dataset, len(names["activity"]))[0]
+        classifier = fit("activity", dataset, len(names["activity"]))[0]
+        stages["activity"] = classifier if "activity" in known else _for_any_rate(classifier)
         counts = np.bincount(dataset.labels[dataset.labels >= 0], minlength=1)
         usual["activity"] = int(counts.argmax())
     spacing = _spacing(studies) if "team" in names else 1.0
     return Model(sensing, stages, labels, usual, roles, tuple(objects), spacing, lag=_LAG)
+
+
+def _for_any_rate(classifier: Classifier) -> Classifier:
+    """Chains count rows, and most rows are of the quickest devices. Slow ones need looser chains.
+
+    A lag may also hold no fix at all, so a settled label must be no slower to change.
+    """
+    chains = classifier.chains
+    changes = (1 - _LOOSENING) * chains.changes + _LOOSENING * chains.shares
+    return replace(classifier, chains=replace(chains, changes=changes, least_settled=1.0))
 
 
 def labelled_fixes(

@@ -19,7 +19,7 @@ from host.ticks import Ticks
 
 POLL = 0.2  # seconds between looks for new events
 KEEP_ALIVE = 50  # looks between the comments that keep a quiet stream open
-_LONG_STEP = 60_000  # milliseconds; past it, each tick is looked up and nothing between is read
+_LONG_STEP = 3_600_000  # milliseconds times subjects, past which no rows between ticks are read
 
 
 class Period(BaseModel):
@@ -69,11 +69,10 @@ def _history(source: Source, start: int, end: int, step: int) -> Ticks:
     while (time := time + (last - time) % tick) <= end and count < MAX_ROWS:
         held = source.latest(time)
         held = held[held.expires >= time]
-        if len(held) == 0:  # nobody is there, so go straight to the next row
-            ahead = source.ticks(time + 1, end)
-            time = int(ahead.time[0]) if len(ahead) else end + 1
+        if len(held) == 0:
+            time = _next_row(source, time, end, step)
             continue
-        if step > _LONG_STEP:
+        if step * len(held) > _LONG_STEP:
             part, until = shapes.aged(held, np.full(len(held), time)), time
         else:
             until = min(end, time + step * min((MAX_ROWS - count) // len(held), 1000))
@@ -84,6 +83,15 @@ def _history(source: Source, start: int, end: int, step: int) -> Ticks:
         count, time = count + len(part), time + ((until - time) // step + 1) * step
     ticks = Ticks.join(parts)
     return ticks[ticks.time <= ticks.time[MAX_ROWS - 1]] if count > MAX_ROWS else ticks
+
+
+def _next_row(source: Source, time: int, end: int, reach: int) -> int:
+    """The time of the first row after this, or one past the end."""
+    while time < end:
+        if len(ahead := source.ticks(time + 1, min(time + reach, end))):
+            return int(ahead.time[0])
+        time, reach = time + reach, 2 * reach
+    return end + 1
 
 
 def _at_times(rows: Ticks, start: int, end: int, step: int) -> Ticks:

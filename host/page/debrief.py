@@ -134,7 +134,7 @@ class Debrief:
             zone=playback.setup.zone,
             model=model,
             marks=marks,
-            extent=Landmark(*low, line=(low, high)),
+            extent=Landmark(low[0], low[1], line=(low, high)),
             given=_own_labels(recording, engine.roster.numbers),
         )
 

@@ -80,7 +80,7 @@ def test_a_narrow_timeline_leaves_out_only_what_shares_a_pixel():
 @pytest.mark.parametrize("most", [7, 10_000])
 def test_history_has_everyone_present_at_each_tick(seed, step, most, monkeypatch):
     monkeypatch.setattr(api, "MAX_ROWS", most)
-    monkeypatch.setattr(api, "_LONG_STEP", 50)
+    monkeypatch.setattr(api, "_LONG_STEP", 150)
     ticks, source = sparse(seed)
     found = api._history(source, 95, END, step)
     times = np.unique(found.time).tolist()

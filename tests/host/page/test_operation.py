@@ -19,7 +19,7 @@ from host.live import actions
 from host.live.enrolment import enrol
 from host.live.server import serving
 from host.live.site import Site
-from tests.support.page import PHONE, client, press
+from tests.support.page import LAPTOP, PHONE, client, press
 
 ORIGIN = 46.5, 8.0
 PLAN = """
@@ -105,18 +105,19 @@ def submit(page, verb="Save", **fields):
     expect(page.locator("dialog")).to_have_count(0)
 
 
-def test_an_operation_is_set_up_on_the_page_and_outlasts_its_host(visit, tmp_path):
+@pytest.mark.parametrize("screen", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_an_operation_is_set_up_on_the_page_and_outlasts_its_host(visit, tmp_path, screen):
     (tmp_path / "map.gpx").write_text(
         '<gpx xmlns="http://www.topografix.com/GPX/1/1">'
         '<wpt lat="46.5" lon="8"><name>CP</name></wpt></gpx>'
     )
     with Site.create(tmp_path / "site", "field", port=0) as site:
         with serving(site.folder):
-            page = visit(site.page_url)
+            page = visit(site.page_url, screen)
             expect(page.get_by_role("button", name="Import a map")).to_be_visible()
             page.locator("#map-file").set_input_files(tmp_path / "map.gpx")
             press(page, "Draw an area")
-            for x, y in (300, 150), (500, 150), (500, 300):
+            for x, y in (100, 120), (250, 120), (250, 200):
                 page.locator("#map").click(position={"x": x, "y": y})
             press(page, "Finish")
             submit(page, name="A1")

@@ -16,18 +16,20 @@ import numpy as np
 
 from edge import clock as ticks
 from edge.cues import FAR, TICK_MASK
+from edge.outbox import BRIEF
 from edge.reporter import Reporter, Settings
 from edge.seal import MAX_DATAGRAM, Seal, header
 from host.cues.resample import LONGEST_STAY
 from host.cues.sensing import Sensing
 from host.errors import InputError
-from host.frames import to_steps
+from host.frames import FIELDS, STILL, to_steps
 from host.live import actions, clock
 from host.live.clock import EARLIEST
 from host.live.links.boards import widen
 from host.live.site import Site
 from host.live.store.registry import Device
 from host.pipeline import enrol_all, require_objects
+from host.positions import Source
 from host.recording import Recording
 
 PATIENCE = 30.0  # seconds with no answer, after which the host is taken to be gone
@@ -38,7 +40,7 @@ HOLD_EVERY = 0.05  # seconds
 OUTBOX = 60  # frames: about as many as one datagram holds
 STRAY = 30 * 86_400_000  # a few rows this far from all the rest have a wrong date
 
-Fix = list[int]  # Unix milliseconds, the subject's code, and then what a reporter is fed
+Fix = list[int]  # Unix milliseconds, the subject's code, if it is a board's frame, its fields
 log = logging.getLogger(__name__)
 
 
@@ -132,13 +134,14 @@ def _fixes(recording: Recording, sensing: Sensing, shift: int) -> Iterator[Fix]:
         reach = FAR * sensing.unit / 1000
         raise InputError(f"{recording.name}: a device reaches only {reach:,.0f} km from the origin")
     fixes = recording.positions(np.arange(len(recording.subject.names)))
-    steps = to_steps(fixes, sensing.unit).values()
-    table = np.column_stack([fixes.time + shift, fixes.subject, *steps])
+    is_frame = fixes.source == Source.FRAME
+    steps = to_steps(fixes, sensing.unit, len(FIELDS) if is_frame.any() else BRIEF).values()
+    table = np.column_stack([fixes.time + shift, fixes.subject, is_frame, *steps])
     for block in range(0, len(table), 10_000):
         yield from table[block : block + 10_000].tolist()
 
 
-class _Walker:
+class _Board:
     """One device. Its clock skips the wait for a reply that is known to be lost."""
 
     def __init__(self, device: Device, settings: Settings) -> None:
@@ -162,15 +165,16 @@ class _Fleet:
     def __init__(self, site: Site, sensing: Sensing, devices: list[Device], loss: float) -> None:
         settings = Settings(
             *(sensing.span, sensing.window, sensing.gap, sensing.top_speed),
+            slow=math.ceil(STILL / sensing.unit),
             every=(site.settings.every or 0) * 1000,
             tolerance=round(site.settings.tolerance / sensing.unit),
             heartbeat=round(site.settings.heartbeat * 1000),
             outbox=OUTBOX,
             payload=MAX_DATAGRAM,
         )
-        self.walkers = [_Walker(device, settings) for device in devices]
-        self.by_number = {d.number: w for d, w in zip(devices, self.walkers, strict=True)}
-        self.busy: dict[_Walker, None] = {}  # those with frames to send, in turn
+        self.boards = [_Board(device, settings) for device in devices]
+        self.by_number = {d.number: w for d, w in zip(devices, self.boards, strict=True)}
+        self.busy: dict[_Board, None] = {}  # those with frames to send, in turn
         self.loss, self.chance = loss, random.Random(0).random
         self.site = site
         family, *_, address = socket.getaddrinfo(site.address, site.settings.port)[0]
@@ -182,30 +186,34 @@ class _Fleet:
 
     def feed(self, fix: Fix) -> bool:
         """False if the device has no room yet."""
-        ms, code, x, y, heading, accuracy, speed, course = fix
-        walker = self.walkers[code]
-        if len(walker.times) == walker.reporter.outbox.capacity:
+        ms, code, is_frame, x, y, heading, accuracy, speed, course, *_ = fix
+        board = self.boards[code]
+        outbox = board.reporter.outbox
+        if len(board.times) == outbox.capacity:
             return False
         if not self.busy:
             self.give_up_at = time.monotonic() + self._patience
-        if walker.reporter.feed(x, y, heading, ms, accuracy, speed, course):
-            walker.times.append(ms)
-            self.busy[walker] = None
-        if walker.latest is None or ms - walker.latest > AHEAD:  # its ticks may have wrapped
-            walker.reporter.date(ms)
-        walker.latest = ms
+        if board.reporter.feed(x, y, heading, ms, accuracy, speed, course):
+            if is_frame:  # as from an export: what that board had worked out stands
+                outbox.count -= 1
+                outbox.add([ms & TICK_MASK, *fix[3:]], len(FIELDS))
+            board.times.append(ms)
+            self.busy[board] = None
+        if board.latest is None or ms - board.latest > AHEAD:  # its ticks may have wrapped
+            board.reporter.date(ms)
+        board.latest = ms
         return True
 
     def oldest(self) -> float:
         """The time of the oldest frame that is not acknowledged."""
-        return min((walker.times[0] for walker in self.busy), default=math.inf)
+        return min((board.times[0] for board in self.busy), default=math.inf)
 
     def exchange(self, wait: float) -> None:
-        for walker in list(islice(self.busy, AT_ONCE)):
-            self.busy[walker] = self.busy.pop(walker)  # to the back of the queue
-            while datagram := walker.reporter.outgoing():
+        for board in list(islice(self.busy, AT_ONCE)):
+            self.busy[board] = self.busy.pop(board)  # to the back of the queue
+            while datagram := board.reporter.outgoing():
                 if self.chance() < self.loss:
-                    walker.skip()
+                    board.skip()
                     continue
                 with suppress(OSError):
                     self.link.sendto(datagram, self.address)
@@ -221,18 +229,18 @@ class _Fleet:
 
     def _take(self, reply: bytes) -> None:
         claim = header(reply)
-        if claim is None or (walker := self.by_number.get(claim[1])) is None:
+        if claim is None or (board := self.by_number.get(claim[1])) is None:
             return
         self._patience = PATIENCE
         self.give_up_at = time.monotonic() + PATIENCE
         if self.chance() < self.loss:
-            walker.skip()
+            board.skip()
             return
-        walker.reporter.incoming(reply)
-        while len(walker.times) > walker.reporter.outbox.count:
-            walker.times.popleft()
-        if not walker.times:
-            self.busy.pop(walker, None)
+        board.reporter.incoming(reply)
+        while len(board.times) > board.reporter.outbox.count:
+            board.times.popleft()
+        if not board.times:
+            self.busy.pop(board, None)
 
 
 def _play(fleet: _Fleet, fixes: Iterator[Fix], start: int, speed: float) -> Iterator[int]:

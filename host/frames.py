@@ -75,15 +75,15 @@ def to_positions(subjects: Ints, frames: Ints, unit: float) -> Positions:
     return Positions.of(subjects, frames[:, 0], source=source, **known)
 
 
-def to_steps(fixes: Positions, unit: float) -> dict[str, Ints]:
-    """What a board is given of each fix, in the steps of a frame, with -1 for unknown."""
+def to_steps(fixes: Positions, unit: float, fields: int = BRIEF) -> dict[str, Ints]:
+    """The first so many fields, but for the time, in the steps of a frame."""
     counted = {}
-    for name, step, least, most in FIELDS[1:BRIEF]:
-        count = np.rint(getattr(fixes, name) / (unit if step == UNIT else step))
+    for name, step, least, most in FIELDS[1:fields]:
+        count = np.rint(getattr(fixes, name) / (step or unit))
         if name in ("heading", "course"):
             count = np.where(np.isfinite(count), count, np.nan) % (most + 1)
-        if least == -1:
-            count = np.where(count >= 0, np.minimum(count, most), -1)
+        if name not in ("x", "y"):  # which may lie further out than any board reaches
+            count = np.clip(np.nan_to_num(count, nan=-1 if least == -1 else 0), least, most)
         counted[name] = count.astype(np.int64)
     return counted
 

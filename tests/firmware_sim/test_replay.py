@@ -14,6 +14,7 @@ from host.live.export import positions
 from host.live.site import Site
 from host.pipeline import recognise
 from host.recognition.model import load
+from host.training.as_frames import as_frames
 from tests.support.hosting import served
 
 
@@ -44,6 +45,15 @@ def test_a_lossy_replay_exports_what_recognise_gives(recording, teamcue, tmp_pat
     assert np.allclose(live.x, wanted.x, atol=0.51 * load(model).sensing.unit)
     assert time.time() - 120 < live.t.max() < time.time()
     assert site.contacts.devices(0) == []  # its keys are revoked
+
+
+def test_boards_frames_are_replayed_with_their_averages(recording, tmp_path):
+    site, frames = Site.create(tmp_path / "site", "field", port=0), as_frames(recording, 30_000)
+    with served(site, wait=False):
+        replay.replay(frames, site)
+    stored = site.record.between(0, 2**62)
+    for name in "mean_speed", "peak_speed", "still", "vx", "pace":
+        np.testing.assert_allclose(np.sort(getattr(stored, name)), np.sort(frames.measures[name]))
 
 
 def test_a_second_replay_follows_the_first_and_keeps_its_pace(recording, tmp_path):

@@ -178,10 +178,11 @@ class Trial:
         """Once the host is well again and shows everyone where they are."""
 
         def is_well():
-            subjects = json.loads(self.ask("/api/state")[1])["subjects"]
+            state = json.loads(self.ask("/api/state")[1])
+            subjects, is_on_time = state["subjects"], abs((state["t"] or 0) - time.time()) < 5
             self.count_misnamed([(one["name"], one.get("lat")) for one in subjects])
             fresh = [one for one in subjects if abs(one["t"] - one["age"] - time.time()) < 5]
-            return len(fresh) == len(self.secrets) and self.ask("/health")[0] == 200
+            return is_on_time and len(fresh) == len(self.secrets) and self.ask("/health")[0] == 200
 
         with self.phones():
             try:

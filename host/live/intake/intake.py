@@ -52,7 +52,7 @@ class Intake:
         self.feedback: dict[int, wire.Feedback] = {}  # likewise
         self._phones: dict[str, Device] = {}  # by secret
         self.keys = self.record.facts.keys
-        self._batch, self._batch_keys = Batch(), self.keys
+        self._batch, self._withdrawals = Batch(), self.record.facts.withdrawals
         self._origin = origin.Keeper(site, say)
         self._contacts: dict[int, Contact] = {}
         self._contacts_stored = 0
@@ -219,25 +219,29 @@ class Intake:
             rolled_over = abs(report.time + wire.GPS_ERA - now) < DAY
             stamp, error = report.time + wire.GPS_ERA * rolled_over, contact.clock_error
             if error and self._is_mended(sender, report, now):
-                contact, error, sender.clock = (
-                    contact._replace(clock_error=0),
-                    0,
-                    clock.DeviceClock(),
-                )
+                contact, error = contact._replace(clock_error=0), 0
+                sender.clock = clock.DeviceClock()
             sender.clock.observe(stamp, now)
             if abs(sender.clock_error() - error) > clock.TOLERANCE:
                 self._misdated.add(sender)
         time = stamp - error
         set_aside = not clock.EARLIEST < time <= now + clock.AHEAD
-        if (subject := sender.subject_at(now if set_aside else time)) is None:
-            self.count("erased")
-            return contact, None
-
+        subject = sender.subject_at(now if set_aside else time)
+        holder = sender.holders[0].subject if subject is None else subject
         course = None if report.course is None or report.course > 360 else report.course
         course = None if course is None else from_compass(course)
         accuracy, speed = report.accuracy or None, report.speed
-        fix = Fix(time, subject, lat, lon, accuracy, speed, course, error, set_aside)
-        self._batch.fixes.append(fix)
+        fix = Fix(time, holder, lat, lon, accuracy, speed, course, error, set_aside)
+        if subject is not None:
+            self._batch.fixes.append(fix)
+        elif (contact.fixed or 0) < time < now - clock.SKEW:
+            sender.doubtful.append(fix)
+        if sender.doubtful:
+            self._batch.fixes += sender.proved_live()
+        if subject is None:
+            self.count("erased")
+            return contact, None
+
         if set_aside:
             self.count("bad_time")
             self._batch.confirmed += sender.confirm_future(time)
@@ -247,7 +251,7 @@ class Intake:
         newest = contact.fixed or -FOREVER
         if time <= newest <= now + clock.SKEW:
             return contact._replace(clock=flag), None if time == newest else time
-        self.newest[subject] = fix
+        self.newest[holder] = fix
         return contact._replace(fixed=time, clock=flag, speed=speed, accuracy=accuracy), time
 
     def _is_mended(self, sender: Sender, report: Report, now: int) -> bool:
@@ -302,10 +306,12 @@ class Intake:
 
     def _store(self, batch: Batch) -> int:
         self._origin.notice(batch.fixes)
+        withdrawals = self.record.facts.withdrawals
+        mark = self.record.mark() if withdrawals != self._withdrawals else None
         stored = batch.store(self.site)
-        if (keys := self.record.facts.keys) != self._batch_keys:  # an erasure may have overtaken it
-            self.site.registry.drop_erased(batch.earliest)
-            self._batch_keys = keys
+        if mark is not None:  # an erasure may have overtaken the batch
+            self.site.registry.drop_erased(batch.earliest, mark)
+            self._withdrawals = withdrawals
         return stored
 
     def _correct_clocks(self) -> None:

@@ -1,10 +1,12 @@
 """What a running host remembers of one device: its holders, its allowance, and its clock."""
 
+from collections import deque
 from functools import cached_property
 
 from edge.seal import Seal
 from host.live import clock
 from host.live.store.contacts import Contact
+from host.live.store.record import Fix
 from host.live.store.registry import Device, Holder
 from host.wire import Boot
 
@@ -20,6 +22,7 @@ class Sender:
         self.holders = holders
         self.contact = contact or Contact(0)
         self.clock = clock.DeviceClock()
+        self.doubtful: deque[Fix] = deque(maxlen=100)  # refused, as from before an erasure
         self.future: list[int] = []  # the times of its last few fixes, if far ahead
         self.boot: tuple[int, Boot] | None = None  # the latest, with its number
         self.allowance = float(BURST)
@@ -61,6 +64,19 @@ class Sender:
     def forget_unstored(self) -> None:
         """After a failed commit, so that what the device sends again is taken as new."""
         self.boot, self._battery, self._heartbeat = None, None, 0
+
+    def proved_live(self) -> list[Fix]:
+        """Fixes that come as fast as they are made are no backlog from before an erasure.
+
+        They only look so because its clock is slow, or the site's was fast.
+        """
+        if not self.clock.is_steady:
+            return []
+        live = [
+            fix for fix in self.doubtful if fix.time + fix.clock_error >= self.clock.first_stamp
+        ]
+        self.doubtful.clear()
+        return live
 
     def confirm_future(self, time: int) -> list[int]:
         """Of a fix that is set aside. Several in a row are no glitch: give those to use."""

@@ -172,13 +172,13 @@ class Registry:
             record.changed()
         return erased.rowcount
 
-    def drop_erased(self, earliest: int) -> None:
-        """Delete what was stored, from a time on, after its subject had been erased."""
+    def drop_erased(self, earliest: int, since: int) -> None:
+        """Delete what came since a mark, from a time on, though its subject had been erased."""
         query = (
-            "DELETE FROM positions WHERE time >= ? AND time <="
+            "DELETE FROM positions WHERE time >= ? AND mark > ? AND time <="
             " (SELECT erased_until FROM subjects WHERE number = subject) RETURNING subject"
         )
-        subjects = set(self.record.sql.execute(query, (earliest,)))
+        subjects = set(self.record.sql.execute(query, (earliest, since)))
         self.record.insert("REPLACE INTO erasures VALUES {}", list(subjects))
 
     def _add(self, subject: Subject) -> Subject:

@@ -3,7 +3,7 @@
 import pytest
 
 from host.formats.projection import to_degrees
-from host.live import clock
+from host.live import clock, withdrawals
 from host.live.export import positions
 from host.live.intake.committer import Committer
 from host.live.intake.intake import Intake
@@ -127,6 +127,19 @@ def test_a_jump_that_even_the_steady_clock_makes_is_undone(host, bench, phones):
     assert host.outages() == [] and host.closed() == 432
     bench.label()
     assert [alert["key"] for alert in bench.source.status()["alerts"]] == ["silent:a"]
+
+
+@pytest.mark.parametrize("phones", ["a", "abc"])
+def test_an_erasure_by_a_fast_clock_does_not_cost_the_fixes_that_follow(host, bench, phones):
+    host.error = HOUR
+    host.start()
+    host.run(1, **dict.fromkeys(phones, 0))
+    withdrawals.erase(bench.site, "a")
+    host.committer.intake.refresh()
+    for _ in range(9):
+        host.run(1, **dict.fromkeys(phones, 0))
+        host.committer.intake.refresh()
+    assert host.times("a") == list(range(2, 11))
 
 
 def test_a_lasting_step_is_followed_where_no_device_says_otherwise(host):

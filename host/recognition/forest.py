@@ -45,6 +45,10 @@ class Forest:
         if self.cues.dtype.kind != "i" or not ((self.cues >= 0) & (self.cues < inputs)).all():
             raise ValueError("a tree asks for a cue that its stage does not have")
 
+    def moved(self, places: Ints, width: int) -> "Forest":
+        """The same forest, with its inputs at these places in wider rows."""
+        return Forest(places[self.cues], self.thresholds, self.leaves)
+
     def rescaled(self, factor: float | Floats, bias: Floats) -> "Forest":
         """The forest whose scores are this one's times a number or a matrix, plus a bias."""
         leaves = np.dot(self.leaves, factor).astype(np.float32)

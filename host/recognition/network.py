@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from host.arrays import Floats, Singles
+from host.arrays import Floats, Ints, Singles
 from host.chain import simd
 from host.compiled import kernel
 
@@ -41,6 +41,12 @@ class Network:
         sizes = [inputs, *(len(bias) for bias in self.biases)]
         if [layer.shape for layer in self.weights] != list(pairwise(sizes)) or sizes[-1] != labels:
             raise ValueError("the layers of a network do not fit together")
+
+    def moved(self, places: Ints, width: int) -> "Network":
+        """The same network, with its inputs at these places in wider rows."""
+        first = np.zeros((width, len(self.biases[0])), np.float32)
+        first[places] = self.weights[0]
+        return Network((first, *self.weights[1:]), self.biases)
 
     def rescaled(self, factor: float | Floats, bias: Floats) -> "Network":
         """The network whose scores are this one's times a number or a matrix, plus a bias."""

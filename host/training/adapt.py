@@ -11,7 +11,7 @@ import numpy as np
 
 from host.arrays import Floats, Ints
 from host.chain.decoder import Filter
-from host.recognition.classifier import Classifier
+from host.recognition.classifier import Classifier, Inputs
 from host.recognition.decoding import Chains
 from host.training.fit_stage import Dataset, cross_fit, fit_classifier, typical_inputs
 from host.training.recipes import Recipe
@@ -26,25 +26,28 @@ def fit_or_adapt(
     progress: Callable[[float], None],
     base: Classifier | None,
 ) -> tuple[Classifier, Floats]:
-    """As `fit_classifier`. With a base, the dataset has its inputs, and new labels come last."""
+    """As `fit_classifier`. With a base, its cues and its labels come first."""
     if base is None:
         return fit_classifier(dataset, label_count, recipe, progress)
-    known = dataset.labels >= 0
-    base = _widened(base, label_count)
-    if known.any():
+    base = _with_labels(_with_cues(base, dataset.inputs), label_count)
+    if (dataset.labels >= 0).any():
         unshown = np.setdiff1d(np.arange(len(base.typical)), dataset.labels)
-        base = _corrected(base, _rehearsing(base, dataset, unshown), recipe, progress)
+        rehearsing = _rehearsing(base, dataset, unshown)
+        base, scores = _corrected(base, rehearsing, recipe, progress)
+        scores = scores[rehearsing.slots >= 0]
         new = typical_inputs(dataset, label_count)[len(base.typical) :]
         base = replace(base, typical=np.array([*base.typical, *new]))
     else:
+        scores = base.scores(dataset.values)
         progress(1)
     live = Filter(base.chains.transition, base.chains.start)
-    return base, live.step(dataset.slots, dataset.fresh, base.scores(dataset.values))
+    return base, live.step(dataset.slots, dataset.fresh, scores)
 
 
 def _corrected(
     base: Classifier, dataset: Dataset, recipe: Recipe, progress: Callable[[float], None]
-) -> Classifier:
+) -> tuple[Classifier, Floats]:
+    """With its scores for the dataset's rows, as if they were new."""
     scores, known = base.scores(dataset.values), np.flatnonzero(dataset.labels >= 0)
 
     def best_factor(fixed: Floats, scaled: Floats, least: float, most: float) -> float:
@@ -59,9 +62,11 @@ def _corrected(
     sharpness = best_factor(0 * scores, scores, 0.5, 5.5)
     logits, count = sharpness * scores, scores.shape[1]
     scorers, unseen, _ = cross_fit(dataset, count, recipe, progress, logits)
-    weight = best_factor(logits, unseen, 0, 1) / sharpness / len(scorers)
-    added = [scorer.rescaled(weight, np.zeros(count)) for scorer in scorers if weight]
-    return replace(base, scorers=(*base.scorers, *added))
+    weight = best_factor(logits, unseen, 0, 1) / sharpness
+    added = [
+        scorer.rescaled(weight / len(scorers), np.zeros(count)) for scorer in scorers if weight
+    ]
+    return replace(base, scorers=(*base.scorers, *added)), scores + weight * unseen
 
 
 def _rehearsing(base: Classifier, dataset: Dataset, unshown: Ints) -> Dataset:
@@ -82,7 +87,21 @@ def _rehearsing(base: Classifier, dataset: Dataset, unshown: Ints) -> Dataset:
     )
 
 
-def _widened(base: Classifier, count: int) -> Classifier:
+def _with_cues(base: Classifier, inputs: Inputs) -> Classifier:
+    """The same stage, reading inputs that have further cues after its own."""
+    old, count = len(base.inputs.cues), len(inputs.cues)
+    if count == old:
+        return base
+    horizons = np.arange(1 + len(inputs.horizons))[:, None]
+    places = np.append(horizons * count + np.arange(old), inputs.width - 1)
+    typical = np.full((len(base.typical), 2, inputs.width), 0.5, np.float32)
+    typical[:, :, places] = base.typical.reshape(-1, 2, len(places))
+    scorers = tuple(scorer.moved(places, inputs.width) for scorer in base.scorers)
+    importance = np.pad(base.importance, (0, count - old))
+    return replace(base, inputs=inputs, scorers=scorers, importance=importance, typical=typical)
+
+
+def _with_labels(base: Classifier, count: int) -> Classifier:
     """With room for new labels, which start out unlikely, and last as long as the others do."""
     chains, old = base.chains, len(base.chains.start)
     if count == old:

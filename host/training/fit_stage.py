@@ -53,15 +53,15 @@ class Dataset:
     labels: Ints
 
     @classmethod
-    def of(cls, examples: Sequence[Examples], horizons: tuple[int, ...]) -> "Dataset":
-        knots = {
-            name: learn_knots(_sample(np.concatenate([part.cues[name] for part in examples])))
-            for name in examples[0].cues
-        }
-        return cls.read(examples, Inputs.of(knots, horizons))
-
-    @classmethod
-    def read(cls, examples: Sequence[Examples], inputs: Inputs) -> "Dataset":
+    def of(
+        cls, examples: Sequence[Examples], horizons: tuple[int, ...], base: Inputs | None = None
+    ) -> "Dataset":
+        """The cues of a `base` come first, on its scales."""
+        knots = dict(zip(base.cues, base.knots, strict=True)) if base else {}
+        for name in examples[0].cues:
+            if name not in knots:
+                knots[name] = learn_knots(_sample(np.concatenate([p.cues[name] for p in examples])))
+        inputs = Inputs.of(knots, horizons)
         read = [
             inputs.read(part.cues, inputs.trails(), part.slots, part.ticks) for part in examples
         ]

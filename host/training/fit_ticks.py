@@ -189,9 +189,11 @@ def _dataset(
         if stage.of_pairs:
             slots, ticks, truth = scene.pairs.slot, ticks[scene.pairs.a], together(scene, truth)
         examples.append(Examples(stage.cues(labelled.inputs), slots, ticks, truth))
+    is_taught = any((part.labels >= 0).any() for part in examples)
     if base:
-        return Dataset.read(examples, base.inputs)
-    if all((part.labels < 0).all() for part in examples):
+        own = [part._replace(cues={c: part.cues[c] for c in base.inputs.cues}) for part in examples]
+        return Dataset.of(examples if is_taught else own, base.inputs.horizons, base.inputs)
+    if not is_taught:
         cause = "no two labelled subjects of a squad meet" if stage.of_pairs else "too few labels"
         raise InputError(f"the {stage.column} column cannot be learned: {cause}")
     if stage.of_pairs and not scenes[0].inputs.activities:

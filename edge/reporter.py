@@ -122,7 +122,8 @@ class Reporter:
             # The fix that came soonest tells the time best. The lag creeps up, to follow drift.
             tick &= _MASK
             lag = (now - tick) & _MASK
-            self._lag = self._lag + 1 if 0 < lag - self._lag < _JITTER else lag
+            rise = (lag - self._lag) & _MASK
+            self._lag = (lag - rise + 1) & _MASK if 0 < rise < _JITTER else lag
         if not self.sampler.feed(tick, x, y, heading, accuracy, speed, course):
             return False
         if self.extras:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # read without delay, and those set the clock.
 _BEAT = const(410)
 _FEED_EVERY = const(2000)
-_MOST_FEEDS = const(15)  # of the watchdog while the loop is held up, as by a name look-up
+_MOST_FEEDS = const(10)  # of the watchdog while the loop is held up, as by a name look-up
 _HOLD = const(3)  # beats for which the button must be held
 
 # A round is 12 beats. These give a pin's value in each, from the lowest bit.
@@ -109,7 +109,11 @@ class Tracker:
         self._beats, self.stalled, state = _ROUND, 0, self._check_receiver()
         if state != health[2]:
             uplink.own.restate()
-        health[1], health[2], health[3] = parser.satellites, state, min(parser.errors, 65535)
+        health[1], health[2], health[3] = (
+            min(parser.satellites, 99),
+            state,
+            min(parser.errors, 65535),
+        )
         if self._battery:
             health[0] = self._battery.percent()
 

@@ -115,6 +115,20 @@ def test_a_modem_sleeps_outside_its_turn_and_follows_a_new_interval():
     assert 0.01 < awake / 2000 < 0.04
 
 
+def test_a_tracker_sends_early_in_its_turn_however_late_it_reads_a_fix():
+    world, starts = World("lora", 3), []
+    world.wait(120_000)
+    send = world.send
+    world.send = lambda board, data: [
+        starts.append((board.number, world.channel.now)),
+        send(board, data),
+    ]
+    world.wait(1_200_000)
+    late = [now % 60_000 - 1000 * turn for turn, now in starts]
+    assert len(late) == 60
+    assert 100 <= min(late) <= max(late) <= 160  # its receiver speaks 100 ms after each second
+
+
 def test_a_modules_values_events_and_failure_reach_the_host_and_tracking_goes_on(tmp_path):
     news = iter(["started", {"steps": 1}, None])
     (tmp_path / "module.py").write_text("")

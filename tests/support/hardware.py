@@ -57,12 +57,13 @@ class Board:
         self.pins, self.millivolts, self.baud, self.look_ups, self.boots = {}, 3830, 9600, 0, 0
         self.boot()
 
-    def boot(self):
+    def boot(self, lost_power=True):
         self.boots += 1
+        if lost_power:  # as did its receiver
+            self.locked_at, self.is_chatty = self.channel.now + COLD_START, True
         self.blocked, self.fed, self.spoken = 0, self.channel.now, self.channel.now // 1000
         self.lead = -self.channel.now - (0 if self.boots > 1 else 600_000)  # its ticks soon wrap
-        self.joined_at, self.locked_at = math.inf, self.channel.now + COLD_START
-        self.is_chatty, self.is_stuck, self.is_hung, self.socket = True, False, False, None
+        self.joined_at, self.is_stuck, self.is_hung, self.socket = math.inf, False, False, None
         self.modules = self._hardware()
         self.tracker = self._import("edge.tracker", fromlist=[""]).Tracker()
         self.channel.after(0, partial(self._pass, self.boots))
@@ -85,7 +86,7 @@ class Board:
         if boot == self.boots and "power off" not in self.world.faults:
             self.timer[1](None)
             if self.channel.now - self.fed > self.timeout:
-                return self.boot()
+                return self.boot(lost_power=False)
             self.channel.after(self.timer[0], partial(self._tick, boot))
 
     def _speak(self):

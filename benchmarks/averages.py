@@ -13,7 +13,7 @@ from benchmarks.timing import table
 from firmware_sim.boards import find_board
 from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.fleet.channel import Conditions
-from firmware_sim.fleet.network import Fleet
+from firmware_sim.fleet.simulation import Fleet
 from host.arrays import Flags, Floats, Ints
 from host.formats import read_recording
 from host.pipeline import recognise

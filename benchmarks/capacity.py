@@ -24,7 +24,7 @@ import numpy as np
 
 from benchmarks.crowd import names, places, write_plan
 from benchmarks.timing import table
-from edge.reporter import Reporter, Settings
+from edge.reporter import Reporter, Reporting
 from edge.seal import MAX_DATAGRAM, REPORT, Seal, header
 from host.live import actions, clock
 from host.live.links.boards import widen
@@ -111,7 +111,7 @@ def cpu_seconds(pid: int) -> list[float]:
 def hold(crowd: Crowd, seconds: int, pid: int) -> Iterator[tuple[str, str]]:
     """Real reporters at 1 Hz, spread evenly over each second."""
     site, sensing = crowd.site, crowd.site.model().sensing
-    settings = Settings(sensing.span, sensing.window, sensing.gap, sensing.top_speed)
+    settings = Reporting(sensing.span, sensing.window, sensing.gap, sensing.top_speed)
     reporters = {seal.number: Reporter(seal, 1, settings) for seal in crowd.seals}
     fleet, busy = list(reporters.values()), set[Reporter]()
     actions.start_plan(site)

@@ -12,8 +12,8 @@ from benchmarks.timing import table
 from firmware_sim.boards import find_board
 from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.fleet.channel import Conditions
-from firmware_sim.fleet.network import Fleet
 from firmware_sim.fleet.outcome import duties, simulate_fleet
+from firmware_sim.fleet.simulation import Fleet
 from host.formats import read_recording
 from host.positions import Positions
 from host.recognition.model import load

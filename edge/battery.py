@@ -6,7 +6,7 @@ import machine
 _DISCHARGE = 3300, 3600, 3700, 3750, 3790, 3830, 3870, 3920, 3970, 4060, 4170
 
 
-class Battery:
+class Cell:
     def __init__(self, pin: "int | str") -> None:
         self._adc = machine.ADC(machine.Pin(pin))
         self._level = 0

@@ -5,14 +5,14 @@ import os
 import time
 
 from edge import TYPE_CHECKING, const
-from edge.reporter import Reporter, Settings
+from edge.reporter import Reporter, Reporting
 from edge.seal import Seal
 
 if TYPE_CHECKING:
     from typing import Any
 
     from edge.device import Device
-    from edge.uplink import Link
+    from edge.uplink import Radio
 
 FORMAT = const(2)
 SETTINGS = "teamcue.json"
@@ -22,7 +22,7 @@ SOS = "teamcue.sos"  # a file that is there until the host has one, so a reset c
 _BOOTS = "teamcue.boot"
 
 
-def connect(link: "Link | None" = None, behaviours: bool = False) -> "Device":
+def connect(link: "Radio | None" = None, behaviours: bool = False) -> "Device":
     """The device that was deployed, on the link of its settings or on one of your own.
 
     It runs the deployed module at each fix, and with `behaviours` the deployed bank.
@@ -34,9 +34,9 @@ def connect(link: "Link | None" = None, behaviours: bool = False) -> "Device":
 
 def run() -> None:
     """The main program of a GPS tracker."""
-    from edge.tracker import Tracker
+    from edge.loop import MainLoop
 
-    tracker, sleep = Tracker(), getattr(time, "sleep_ms")  # noqa: B009
+    tracker, sleep = MainLoop(), getattr(time, "sleep_ms")  # noqa: B009
     try:
         while True:
             sleep(tracker.poll())
@@ -46,7 +46,7 @@ def run() -> None:
         raise
 
 
-def build(kind: "Any", settings: "Any", link: "Link | None", behaviours: bool) -> "Any":
+def build(kind: "Any", settings: "Any", link: "Radio | None", behaviours: bool) -> "Any":
     """An uplink of that class."""
     if link is None and "modem" in settings:
         from edge.slip import Serial
@@ -57,7 +57,7 @@ def build(kind: "Any", settings: "Any", link: "Link | None", behaviours: bool) -
 
         link = Udp(**settings["udp"])
     boot, resets = _next_boot()
-    reporting = Settings(**settings["reporting"])
+    reporting = Reporting(**settings["reporting"])
     reporters, turns = {}, None
     if "radio" in settings:
         from edge.airtime import Budget, Turns

@@ -42,7 +42,7 @@ _JITTER = const(2000)  # in how long a fix takes to reach the board
 _TRIES = const(12)  # after so many unanswered reports the link is down, and retries slow
 
 
-class Settings:
+class Reporting:
     """Lengths are in the site's unit and times in milliseconds."""
 
     def __init__(
@@ -79,7 +79,7 @@ class Reporter:
         self,
         seal: Seal,
         boot: int,
-        settings: Settings,
+        settings: Reporting,
         clock: "Callable[[], int]" = clock.now,
         turns: "Turns | None" = None,
     ) -> None:

@@ -8,7 +8,7 @@ from edge.outbox import BRIEF
 
 if TYPE_CHECKING:
     from edge.outbox import Outbox
-    from edge.reporter import Settings
+    from edge.reporter import Reporting
 
 _MASK = const(0x3FFFFFFF)
 _LONGEST_STEP = const(30000)  # so that a speed times it stays below 2^29 ...
@@ -37,7 +37,7 @@ _FIELDS = const(15)
 class Sampler:
     """Keeps the cues of the latest fix, and averages over all fixes since the latest frame."""
 
-    def __init__(self, settings: "Settings", outbox: "Outbox") -> None:
+    def __init__(self, settings: "Reporting", outbox: "Outbox") -> None:
         self.cues = [0] * cues.FIELDS
         self.is_fresh = False  # the latest fix is in no frame
         self._settings = settings

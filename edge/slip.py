@@ -20,7 +20,7 @@ def _unescape(part: bytes) -> bytes:
     return part.replace(b"\xdb\xdd", b"\xdb")
 
 
-class Decoder:
+class Deframer:
     """Noise comes out as datagrams too, which their seal then refuses."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class Serial:
     def __init__(self, uart: "Any", sleep: "Any" = None) -> None:
         self._uart = uart
         self._sleep = sleep
-        self._decoder = Decoder()
+        self._decoder = Deframer()
         self._replies: list[bytes] = []
 
     def power(self, on: bool) -> None:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from edge.airtime import Sleep
     from edge.reporter import Reporter
 
-    class Link(Protocol):
+    class Radio(Protocol):
         """Any radio. It may lose, repeat, delay and reorder datagrams.
 
         It may also have `reset()`, for when replies stop, and `power(on)`, to sleep between turns.
@@ -33,7 +33,7 @@ class Uplink:
 
     def __init__(
         self,
-        link: "Link",
+        link: "Radio",
         reporters: "dict[str, Reporter]",
         unit: float,
         clock: "Callable[[], int]" = clock.now,

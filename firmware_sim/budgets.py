@@ -6,7 +6,7 @@ from statistics import fmean
 from edge.seal import ENVELOPE
 from firmware_sim.boards import CORES, Board
 from firmware_sim.deploy.bundle import Configuration
-from firmware_sim.measure import Measures, Part
+from firmware_sim.measure import Measures, Usage
 
 LONGEST_PAUSE_MS = 100.0
 _LEAK_NOISE = 256  # bytes: a few objects may come and go
@@ -33,7 +33,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Report:
+class Assessment:
     board: str
     library: bool
     fits: bool
@@ -68,7 +68,7 @@ class Report:
 
 def judge(
     configuration: Configuration, measures: Measures, longest_pause_ms: float = LONGEST_PAUSE_MS
-) -> Report:
+) -> Assessment:
     board, link = configuration.board, configuration.board.link
     parts = {name: _cost(board, part, measures.fixes) for name, part in measures.parts.items()}
     step, rate = parts["step"], measures.fixes / measures.seconds
@@ -99,7 +99,7 @@ def judge(
     broken = {budget: fault for budget, fault in faults.items() if fault}
     airtime = sum(map(link.airtime_ms, measures.datagrams)) / 1000 / measures.seconds
     currents = _currents(configuration, measures, cautious / 1000, airtime)
-    return Report(
+    return Assessment(
         board=board.name,
         library=configuration.origin is None,
         fits=not broken,
@@ -133,7 +133,7 @@ def judge(
     )
 
 
-def describe(report: Report) -> str:
+def describe(report: Assessment) -> str:
     r = report
     live = ", ".join(f"{size:,} B after {steps:,} steps" for steps, size in r.live_bytes.items())
     currents = " + ".join(f"{name} {ma:.1f}" for name, ma in r.currents_ma.items())
@@ -164,7 +164,7 @@ def describe(report: Report) -> str:
     return "\n".join(lines)
 
 
-def _cost(board: Board, part: Part, fixes: int) -> Cost:
+def _cost(board: Board, part: Usage, fixes: int) -> Cost:
     core = CORES[board.core]
     lowest = core.ulab if part.uses_ulab else core.lowest
     usual = core.usual if lowest == core.lowest else lowest  # software floats are a case apart

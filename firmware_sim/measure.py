@@ -45,7 +45,7 @@ _MODULES = (
     "uplink",
     "firmware",
 )
-_TRACKER_MODULES = "nmea", "gps", "tracker"
+_TRACKER_MODULES = "nmea", "gps", "loop"
 
 
 class Oversized(InputError):
@@ -53,7 +53,7 @@ class Oversized(InputError):
 
 
 @dataclass
-class Part:
+class Usage:
     """What one part of the firmware cost from each fix to the next: with the link up, then down."""
 
     uses_ulab: bool = False
@@ -63,7 +63,7 @@ class Part:
 
 @dataclass
 class Measures:
-    parts: dict[str, Part]
+    parts: dict[str, Usage]
     subjects: int  # the board's own, and its objects
     resident: int = 0
     loading_peak: int = 0
@@ -115,12 +115,12 @@ class _Bench:
         self.names = ["", *map(str, range(objects))]
         files = configuration.files({name: (n, _KEY, n) for n, name in enumerate(self.names)})
         files["rig.mpy"] = compile_module(Path(__file__).with_name("rig.py"))
-        parts = {"position": Part(), "step": Part()}
+        parts = {"position": Usage(), "step": Usage()}
         if configuration.module:
-            parts["module"] = Part(b"ulab" in files[f"{MODULE}.mpy"])
+            parts["module"] = Usage(b"ulab" in files[f"{MODULE}.mpy"])
         if configuration.behaviours:
-            parts["behaviours"] = Part(uses_ulab=True)
-        self.measures = Measures(parts | {"link": Part(), "loop": Part()}, len(self.names))
+            parts["behaviours"] = Usage(uses_ulab=True)
+        self.measures = Measures(parts | {"link": Usage(), "loop": Usage()}, len(self.names))
 
         self.board = MicroPython(files)
         x, y, _ = configuration.sensing.quantise(walk.x, walk.y, None)
@@ -229,7 +229,7 @@ class _Bench:
     def _answer(self, sent: bytes) -> bytes:
         """The host's reply."""
         measures, is_serial = self.measures, self.configuration.board.link.name != "wifi"
-        datagram = slip.Decoder().feed(sent)[0] if is_serial else sent
+        datagram = slip.Deframer().feed(sent)[0] if is_serial else sent
         claim = header(datagram)
         assert claim is not None
         number = claim[1]

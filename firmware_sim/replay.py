@@ -17,7 +17,7 @@ import numpy as np
 from edge import clock as ticks
 from edge.cues import FAR, TICK_MASK
 from edge.outbox import BRIEF
-from edge.reporter import Reporter, Settings
+from edge.reporter import Reporter, Reporting
 from edge.seal import MAX_DATAGRAM, Seal, header
 from host.cues.resample import LONGEST_STAY
 from host.cues.sensing import Sensing
@@ -69,7 +69,7 @@ def replay(
             raise InputError(f"{recording.name} spans {years:,.0f} years: check its times")
         clock.hold(site.record, start - 1, clock.now())
         actions.begin_replay(site, start, start_plan)
-    fleet = _Fleet(site, sensing, devices, loss)
+    fleet = _Replayers(site, sensing, devices, loss)
     try:
         fixes, told = _fixes(recording, sensing, start - first), 0.0
         for done in _play(fleet, fixes, start, speed):
@@ -141,10 +141,10 @@ def _fixes(recording: Recording, sensing: Sensing, shift: int) -> Iterator[Fix]:
         yield from table[block : block + 10_000].tolist()
 
 
-class _Board:
+class _Replayer:
     """One device. Its clock skips the wait for a reply that is known to be lost."""
 
-    def __init__(self, device: Device, settings: Settings) -> None:
+    def __init__(self, device: Device, settings: Reporting) -> None:
         self.skipped = 0
         seal = Seal(device.number, device.key)
         self.reporter = Reporter(seal, secrets.randbits(32), settings, self.clock)
@@ -159,11 +159,11 @@ class _Board:
         self.skipped += self._longest_wait
 
 
-class _Fleet:
+class _Replayers:
     """Every device, on one socket and a link that loses a share of datagrams each way."""
 
     def __init__(self, site: Site, sensing: Sensing, devices: list[Device], loss: float) -> None:
-        settings = Settings(
+        settings = Reporting(
             *(sensing.span, sensing.window, sensing.gap, sensing.top_speed),
             slow=math.ceil(STILL / sensing.unit),
             every=(site.settings.every or 0) * 1000,
@@ -172,9 +172,9 @@ class _Fleet:
             outbox=OUTBOX,
             payload=MAX_DATAGRAM,
         )
-        self.boards = [_Board(device, settings) for device in devices]
+        self.boards = [_Replayer(device, settings) for device in devices]
         self.by_number = {d.number: w for d, w in zip(devices, self.boards, strict=True)}
-        self.busy: dict[_Board, None] = {}  # those with frames to send, in turn
+        self.busy: dict[_Replayer, None] = {}  # those with frames to send, in turn
         self.loss, self.chance = loss, random.Random(0).random
         self.site = site
         family, *_, address = socket.getaddrinfo(site.address, site.settings.port)[0]
@@ -243,7 +243,7 @@ class _Fleet:
             self.busy.pop(board, None)
 
 
-def _play(fleet: _Fleet, fixes: Iterator[Fix], start: int, speed: float) -> Iterator[int]:
+def _play(fleet: _Replayers, fixes: Iterator[Fix], start: int, speed: float) -> Iterator[int]:
     """Now and then, give the time up to which every frame is acknowledged."""
     began = told = time.monotonic()
     fix, done = next(fixes, None), float(start)

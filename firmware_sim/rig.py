@@ -120,9 +120,9 @@ class Rig:
 
     def boot(self, has_receiver: bool) -> None:
         if has_receiver:
-            from edge.tracker import Tracker
+            from edge.loop import MainLoop
 
-            self.tracker = Tracker()
+            self.tracker = MainLoop()
             self.device = self.tracker.uplink
         else:
             from edge import firmware

@@ -98,6 +98,6 @@ def rounded(fixes: Positions, unit: float) -> Positions:
 
 
 def tracker_cues(unit: float) -> dict[str, int]:
-    """How a GPS tracker works out its motion, whatever the model. For `edge.reporter.Settings`."""
+    """How a GPS tracker works out its motion, whatever the model. For `edge.reporter.Reporting`."""
     top_speed, slow = round(100 / unit), math.ceil(STILL / unit)
     return {"span": 750, "window": 8000, "gap": 15_000, "top_speed": top_speed, "slow": slow}

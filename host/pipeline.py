@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from host.arrays import Ints
+from host.board_events import BoardEvents
 from host.errors import InputError
 from host.formats import read_landmarks
 from host.formats.output import PathLike
 from host.formats.text import tidy
-from host.notes import Notes
 from host.plans.opening import opening
 from host.recognition.engine import Engine, Output
 from host.recognition.model import Model, default_model, load
@@ -59,7 +59,7 @@ def _watchers(setup: Setup) -> list[Watcher]:
 
         tick = (setup.behaviours or model.sensing).tick
         watchers.append(Narrator(tick, setup.behaviours, setup.landmarks, model))
-    return [*watchers, Notes(), PlanWatcher(setup.landmarks, model.names, setup.zone)]
+    return [*watchers, BoardEvents(), PlanWatcher(setup.landmarks, model.names, setup.zone)]
 
 
 @dataclass(frozen=True)

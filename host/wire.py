@@ -24,7 +24,7 @@ MAX_DELAY = 300_000  # a longer one means that the board's clock stood still
 _DAY = 86_400_000
 _STALE = 30_000  # a status with no newer frame than this is a heartbeat
 _MAX_ACTIVITY = 32  # bytes of its name
-_RECEIVER = {  # by the states of `edge.tracker`
+_RECEIVER = {  # by the states of `edge.loop`
     0: "its GPS receiver is silent: check the wiring",
     1: "its GPS receiver is garbled: trying other baud rates",
     2: "no GPS fix",

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from edge import firmware, nmea
-from edge.reporter import Settings
+from edge.reporter import Reporting
 from firmware_sim.boards import Board, Uart
 from firmware_sim.toolchain import compile_module, edge_package
 from host import frames
@@ -84,7 +84,7 @@ class Configuration:
         )
 
     def reporting(self) -> dict[str, int]:
-        """The arguments of `edge.reporter.Settings`."""
+        """The arguments of `edge.reporter.Reporting`."""
         sensing, link = self.sensing, self.board.link
         tolerance = self.tolerance / sensing.unit
         if not 0 <= tolerance <= MAX_TOLERANCE:
@@ -103,8 +103,8 @@ class Configuration:
             "retry": link.retry_ms,
         }
 
-    def settings(self) -> Settings:
-        return Settings(**self.reporting())
+    def settings(self) -> Reporting:
+        return Reporting(**self.reporting())
 
     def files(self, keys: Mapping[str, tuple[int, bytes, int]]) -> dict[str, bytes]:
         """By path. `keys` has a number, key and turn for each object, and under "" its own."""

@@ -42,7 +42,7 @@ class BadCopy(Exception):
     """A file that read back differently. The text is its path."""
 
 
-class Connection:
+class Repl:
     def __init__(self, transport: Any, port: str) -> None:
         self._transport = transport
         self.port = port
@@ -95,7 +95,7 @@ class Connection:
 
 
 @contextlib.contextmanager
-def connected(port: str) -> Iterator[Connection]:
+def connected(port: str) -> Iterator[Repl]:
     """Stop what the board is running. It is not reset, as that would end a MicroPython program."""
     try:
         transport = SerialTransport(port, timeout=10)
@@ -104,7 +104,7 @@ def connected(port: str) -> Iterator[Connection]:
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # mpremote prints whatever it heard
             transport.enter_raw_repl(soft_reset=False, timeout_overall=5)
-        yield Connection(transport, port)
+        yield Repl(transport, port)
         transport.exit_raw_repl()
     except TransportExecError as error:
         cause = error.error_output.strip().splitlines()[-1]

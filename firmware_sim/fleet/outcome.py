@@ -8,7 +8,7 @@ import numpy as np
 
 from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.fleet.channel import HOST, Conditions
-from firmware_sim.fleet.network import TIMELY_SOS, Fleet, Tally
+from firmware_sim.fleet.simulation import TIMELY_SOS, Fleet, Tally
 from host.arrays import Flags, Ints, run_starts
 from host.pipeline import Setup, build_engine, enrol_all, label_fixes, recognise
 from host.positions import Positions

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.cues import TICK_MASK
 from edge.outbox import Outbox
-from edge.reporter import Settings
+from edge.reporter import Reporting
 from edge.sampler import Sampler
 from host.frames import LEFT_OFF, to_positions, to_steps, tracker_cues
 from host.recording import Recording
@@ -40,7 +40,7 @@ def as_frames(recording: Recording, every: int, start: int = 0) -> Recording:
         [fixes.subject, fixes.time & TICK_MASK, *to_steps(fixes, _UNIT).values()]
     )
     outbox, rows, current, spacing = _Kept(), [], -1, every
-    settings = Settings(**tracker_cues(_UNIT))
+    settings = Reporting(**tracker_cues(_UNIT))
     for row, values in zip(order, table, strict=True):
         subject, *fix = values.tolist()
         if subject != current:

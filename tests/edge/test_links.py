@@ -4,7 +4,7 @@ import socket
 
 from edge import slip
 from edge.device import Device
-from edge.reporter import Reporter, Settings
+from edge.reporter import Reporter, Reporting
 from edge.seal import Seal, header
 from edge.udp import Udp
 from host import wire
@@ -18,14 +18,14 @@ def test_slip_survives_noise_and_any_cutting():
     line = b"noise" * 1000 + b"".join(map(slip.encode, datagrams))
     assert b"\x03" not in line
     for size in 1, 17, 10**6:
-        decoder = slip.Decoder()
+        decoder = slip.Deframer()
         heard = [one for at in range(0, len(line), size) for one in decoder.feed(line[at:][:size])]
         assert heard[1:] == datagrams
 
 
 def test_a_robot_reports_itself_and_the_ball_over_a_real_socket():
     seals = {1: Seal(1, b"a" * 32), 2: Seal(2, b"b" * 32)}
-    settings, boots, got = Settings(75, 800, 350, 1000), {}, {}
+    settings, boots, got = Reporting(75, 800, 350, 1000), {}, {}
     reporters = {name: Reporter(seals[n], 9, settings) for name, n in (("", 1), ("ball", 2))}
     with socket.socket(type=socket.SOCK_DGRAM) as host:
         host.bind(("127.0.0.1", 0))

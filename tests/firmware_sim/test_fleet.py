@@ -8,8 +8,8 @@ from firmware_sim.boards import LINKS, find_board
 from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.exercises import degrade, random_exercise
 from firmware_sim.fleet.channel import HOST, Channel, Conditions
-from firmware_sim.fleet.network import Fleet
 from firmware_sim.fleet.outcome import duties, simulate_fleet
+from firmware_sim.fleet.simulation import Fleet
 from firmware_sim.handheld import check_host
 from host.cues.sensing import Sensing
 from host.positions import Positions

@@ -20,10 +20,10 @@ from host.positions import Positions
 
 # The same lines run in CPython and in MicroPython.
 REPORTER = """
-from edge.reporter import Reporter, Settings
+from edge.reporter import Reporter, Reporting
 from edge.seal import Seal
 now = 0
-settings = Settings(75, 30000, 900000, 16000, 5, EVERY, TOLERANCE, heartbeat=60000, payload=600)
+settings = Reporting(75, 30000, 900000, 16000, 5, EVERY, TOLERANCE, heartbeat=60000, payload=600)
 reporter = Reporter(Seal(70000, bytes(range(32))), 4000000000, settings, lambda: now)
 """
 SEND = """

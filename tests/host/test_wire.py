@@ -11,7 +11,7 @@ import pytest
 
 from edge import reporter
 from edge.device import Device
-from edge.reporter import Reporter, Settings
+from edge.reporter import Reporter, Reporting
 from edge.seal import REPLY, REPORT, Seal, header
 from host import frames
 from host.positions import Positions, Source
@@ -25,7 +25,7 @@ DAY = 86_400_000
 class Pair:
     def __init__(self, tick=0, trust=False, **settings):
         self.now, self.lead, self.trust = NOW, tick - NOW, trust
-        self.settings, self.feedback = Settings(750, 8000, 3500, 500, **settings), Feedback()
+        self.settings, self.feedback = Reporting(750, 8000, 3500, 500, **settings), Feedback()
         self.boots, self.frames, self.sent, self.replies, self.entries = {}, [], [], [], []
         self.boot(1)
 

@@ -65,7 +65,7 @@ class Board:
         self.lead = -self.channel.now - (0 if self.boots > 1 else 600_000)  # its ticks soon wrap
         self.joined_at, self.is_stuck, self.is_hung, self.socket = math.inf, False, False, None
         self.modules = self._hardware()
-        self.tracker = self._import("edge.tracker", fromlist=[""]).Tracker()
+        self.tracker = self._import("edge.loop", fromlist=[""]).MainLoop()
         self.channel.after(0, partial(self._pass, self.boots))
         self.channel.after(self.timer[0], partial(self._tick, self.boots))
 
@@ -147,7 +147,7 @@ class Board:
 
             def write(data):
                 if number == 0 and not self.pins[2].level:
-                    self.world.send(self, slip.Decoder().feed(data)[0])
+                    self.world.send(self, slip.Deframer().feed(data)[0])
                 self.is_chatty &= not (number == 1 and baudrate == self.baud and b"PUBX" in data)
 
             made.any, made.read, made.write = lambda: len(made.waiting), read, write

@@ -51,7 +51,7 @@ def serial_link(committer: Committer, health: Health, port: str, baud: int) -> I
         line = serial.Serial(port, baud, timeout=0.2, write_timeout=0.05)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot open the serial port {port}: {error}") from error
-    loop, stopped, decoder = asyncio.get_running_loop(), threading.Event(), slip.Decoder()
+    loop, stopped, decoder = asyncio.get_running_loop(), threading.Event(), slip.Deframer()
 
     part = f"The serial port {port}"
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from host.board_events import is_recalled
 from host.formats.projection import to_degrees
 from host.live.intake.intake import Intake
 from host.live.protocols import owntracks
 from host.live.source import SiteSource
 from host.live.store.record import Fix
 from host.live.store.registry import Device
-from host.notes import is_recalled
 from host.page.source import Setting
 from host.ticks import Ticks
 from host.wire import Feedback

@@ -24,7 +24,7 @@ import paho.mqtt.client as mqtt
 import pytest
 
 from edge import slip
-from edge.reporter import RECALLED, Reporter, Settings
+from edge.reporter import RECALLED, Reporter, Reporting
 from edge.seal import Seal
 from host.errors import InputError
 from host.live import actions, clock, enrolment
@@ -197,10 +197,10 @@ def test_tak_is_heard_only_under_an_enrolled_uid(live):
 def test_a_board_on_a_noisy_serial_line(live):
     live.site.registry.enrol("radio")
     board = live.site.registry.issue_board("radio", 0.1)
-    reporter = Reporter(Seal(board.number, board.key), 1, Settings(750, 8000, 3500, 100))
+    reporter = Reporter(Seal(board.number, board.key), 1, Reporting(750, 8000, 3500, 100))
     for step in range(40):
         reporter.feed(step, 0, tick=100 * step)
-    decoder = slip.Decoder()
+    decoder = slip.Deframer()
     os.set_blocking(live.line, False)
 
     def exchange():

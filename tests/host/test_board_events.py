@@ -1,4 +1,4 @@
-from host.notes import is_recalled
+from host.board_events import is_recalled
 from host.pipeline import Setup, build_engine
 from host.recognition.model import load
 from host.watching import Entry

@@ -5,7 +5,7 @@ from typing import Any
 from host.watching import Block, Entry, Event
 
 
-class Notes:
+class BoardEvents:
     """A watcher. Values are kept as the latest of each subject; all else is an event."""
 
     state = ("values", "recalled", "all_recalled")

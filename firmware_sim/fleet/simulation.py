@@ -46,7 +46,7 @@ class Tally:
     timely_sos: int = 0
 
 
-class _Board:
+class _Node:
     """One boot of a device, and its radio."""
 
     def __init__(self, fleet: "Fleet", subject: int, seal: Seal) -> None:
@@ -114,7 +114,7 @@ class Fleet:
         self.is_shared = bool(self.link.slot_ms)
         self.channel = Channel(self.link, conditions)
         self.tally = Tally()
-        self.boards: dict[int, _Board] = {}
+        self.boards: dict[int, _Node] = {}
         self.duration = 1
         self._unit = configuration.sensing.unit
         self._seals: dict[int, Seal] = {}
@@ -155,7 +155,7 @@ class Fleet:
         self.duration = channel.now - first
         return self._count(len(fixes))
 
-    def send(self, board: _Board, datagram: bytes) -> None:
+    def send(self, board: _Node, datagram: bytes) -> None:
         self.tally.datagrams += 1
         self.tally.bytes += len(datagram)
         self.channel.carry(board.subject, len(datagram), partial(self._reach_host, board, datagram))
@@ -165,7 +165,7 @@ class Fleet:
             self.tally.thinned += self.boards[subject].reporter.outbox.dropped
         else:
             self._seals[subject] = Seal(subject, self.channel.random.randbytes(32))
-        self.boards[subject] = _Board(self, subject, self._seals[subject])
+        self.boards[subject] = _Node(self, subject, self._seals[subject])
         if subject in self._calls:  # a tracker keeps it in flash
             self.boards[subject].device.sos()
 
@@ -177,7 +177,7 @@ class Fleet:
             board.device.sos()
             board.poll()
 
-    def _reach_host(self, board: _Board, datagram: bytes) -> None:
+    def _reach_host(self, board: _Node, datagram: bytes) -> None:
         claim, now = header(datagram), self.channel.now
         assert claim is not None
         _, subject, boot, _ = claim

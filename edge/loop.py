@@ -45,7 +45,7 @@ _SAY_LESS = (
 )
 
 
-class Tracker:
+class MainLoop:
     def __init__(self) -> None:
         settings = firmware.load_settings()
         pins, self._port = settings["pins"], settings["gps"]
@@ -59,9 +59,9 @@ class Tracker:
         if "button" in pins:
             self._button = machine.Pin(pins["button"], machine.Pin.IN, machine.Pin.PULL_UP)
         if "battery" in pins:
-            from edge.battery import Battery
+            from edge.battery import Cell
 
-            self._battery = Battery(pins["battery"])
+            self._battery = Cell(pins["battery"])
         self._is_heard = False
         self._presses = self._flashes = self._beeps = self._idle = self._garbled = self._told = 0
         self._beats, self._until_beat = _ROUND, 0

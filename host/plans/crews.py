@@ -19,6 +19,7 @@ from host.ticks import Ticks
 WALKING = 0.7  # m/s
 _LIKELY = 0.4  # mean chance of the activity at which evidence turns in favour
 _SHOULDER_TO_SHOULDER = 10.0  # metres within which people are one crew, whatever their teams
+_LATE = 2.5  # intervals after which a fix no longer shows how its owner moves
 _LOOK_AHEAD = (5.0, 15.0, 30.0, 60.0, 120.0)  # seconds
 _COLUMNS = ("team", "activity", "behaviour")
 _NOBODY = np.zeros(0, np.int64)
@@ -248,27 +249,39 @@ def _best(
             best, best_rank, evidence, excess = body, rank, its_evidence, its_excess
 
     numbers, count = np.empty(int(size[best]), np.int64), 0
-    x = y = vx = vy = closing = interval = 0.0
-    seen, resumed = NEVER, math.inf
+    interval, seen, resumed = 0.0, NEVER, math.inf
     for row, who in enumerate(there):
         person = people[who]
         if bodies[row] == best:
             numbers[count], count = who, count + 1
         if bodies[row] == best and not person.found & SILENT:
-            x, y = x + person.x / heard[best], y + person.y / heard[best]
             interval, resumed = max(interval, person.interval), min(resumed, person.resumed)
             # No news from a device that is paced by distance means that its owner is still there.
             is_resting = person.by_distance > 0 and (now - person.t) * WALKING > person.stride
             seen = max(seen, now if is_resting else person.t)
-            if not is_resting:
-                vx, vy = vx + person.vx / heard[best], vy + person.vy / heard[best]
-    for who in numbers:
-        person = people[who]
-        if not person.found & SILENT:
-            outwards = (person.vx - vx) * (person.x - x) + (person.vy - vy) * (person.y - y)
-            closing -= outwards / max(length(person.x - x, person.y - y), 0.1) / heard[best]
-    pace = length(vx, vy)
+    pace, closing = _motion(people, numbers, seen)
     return numbers, evidence, pace, closing, seen, interval, resumed, int(overlap[best]), excess
+
+
+@kernel
+def _motion(people: Records, numbers: Ints, now: float) -> tuple[float, float]:
+    """A crew's `speed` and `closing`, from those whose fixes are not late."""
+    is_fresh, count = np.empty(len(numbers), np.bool_), 0
+    x = y = vx = vy = closing = 0.0
+    for row, who in enumerate(numbers):
+        person = people[who]
+        is_fresh[row] = now - person.t <= _LATE * (person.interval + 1)
+        if is_fresh[row]:
+            x, y, vx, vy = x + person.x, y + person.y, vx + person.vx, vy + person.vy
+            count += 1
+    count = max(count, 1)
+    x, y, vx, vy = x / count, y / count, vx / count, vy / count
+    for row, who in enumerate(numbers):
+        person = people[who]
+        if is_fresh[row]:
+            outwards = (person.vx - vx) * (person.x - x) + (person.vy - vy) * (person.y - y)
+            closing -= outwards / max(length(person.x - x, person.y - y), 0.1) / count
+    return length(vx, vy), closing
 
 
 @kernel

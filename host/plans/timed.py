@@ -22,6 +22,7 @@ _MISTAKEN = 30.0  # seconds for which a model may see an activity that is not th
 _LATEST_LABEL = 300.0  # and for which it may miss one that is
 _TO_BELONG = 20.0  # seconds in a crew after which a member is missed
 _USUAL_PACE = (0.4, 1.8)  # multiples of a crew's working speed
+_UNSTEADYING = 4  # seconds of steady motion that one of another kind undoes
 _CLOSING_UP = 0.2  # m/s more than usual
 _TRUST, _TRUST_AT_A_HALT = 0.5, 0.3  # weight of the model's word against a change in motion
 _LAPSE = 0.08  # weight of the model's word against unchanged motion at the task's place
@@ -160,9 +161,9 @@ class Timed(Progress):
         gain = crew.seen - self.seen if crew.resumed <= self.seen < crew.seen else 0.0
         self.seen, self.interval = max(self.seen, crew.seen), crew.interval
         is_new = self.stage == "waiting" and not self.members
-        if gain and (is_new or (self.stage == "active" and crew.is_at_it)):
-            if is_new and (crew.excess or not self._moves_as_usual(crew)):
-                self.steady = 0.0
+        if is_new and self.steady and (crew.excess or not self._moves_as_usual(crew)):
+            self.steady = max(self.steady - _UNSTEADYING * gain, 0.0)
+        elif gain and (is_new or (self.stage == "active" and crew.is_at_it)):
             self.steady += gain
             self.pace += (crew.speed - self.pace) * gain / self.steady
             self.closing += (crew.closing - self.closing) * gain / self.steady

@@ -23,8 +23,9 @@ deadline = 100
 """
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """For one file only, since Playwright holds the thread's event loop while it is open."""
     if not shutil.which("chromium"):
         pytest.skip("needs chromium")
     expect.set_options(timeout=60_000)

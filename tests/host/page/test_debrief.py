@@ -218,7 +218,7 @@ def test_a_stray_early_fix_does_not_squeeze_the_timeline(visit, walk):
 
 def test_a_match_shows_its_sides_its_ball_and_behaviours(visit, shared):
     recording = read_recording([shared / "data/robocup/sim2d_v6_470_cycles.rcg.gz"])
-    with run_viewer(Debrief(Playback.of(recording, behaviours="soccer"))) as link:
+    with run_viewer(Debrief(Playback.of(recording))) as link:
         page = visit(link)
         expect(page.locator("#key span")).to_have_text(
             [*sorted(set(recording.squads) - {""}), "ball"]

@@ -7,7 +7,7 @@ import { ALONE, INK, look, teamLook } from "./palette.js";
 import { peopleIn, Story } from "./story.js";
 import { byName, grouped } from "./words.js";
 
-const SLOW_POLL = 5000; // ms between looks at coverage and devices, and more on a large site
+const SLOW_POLL = 2000; // ms between looks at coverage and devices, and more on a large site
 
 export class Operation extends EventTarget {
   site = null;
@@ -178,7 +178,8 @@ export class Operation extends EventTarget {
       row.party = partyOf.get(name);
       row.alerts = about.get(name)?.map(({ alert }) => alert) ?? [];
       row.device = this.isLive ? this.#devices.get(name) : undefined;
-      if (doing.has(name)) row.behaviour = doing.get(name);
+      // A model labels everyone all the time, but narrates only what is worth a look.
+      row.doing = this.story.executions.length ? doing.get(name) : row.behaviour;
       return row;
     });
     const inTeams = this.rows.filter((row) => row.team && row.present);

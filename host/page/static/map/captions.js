@@ -16,7 +16,7 @@ export function drawCaptions(context, size, captions) {
   const markers = ranked
     .filter((one) => one.beside)
     .map(({ x, y }) => ({ x, y, across: 6, up: 6 }));
-  const taken = [];
+  const taken = [{ x: size.x - 27, y: size.y - 67, across: 20, up: 54 }]; // the zoom buttons
   context.textAlign = "center";
   for (const caption of ranked.filter((one) => one.text)) {
     context.font = `${caption.style ?? "500 12px"} ${FONT}`;

@@ -73,7 +73,7 @@ export class MapView {
     this.#drawErrors(scene.rows.filter((row) => scene.picked.has(row.name) && row.accuracy));
     this.markers.show(scene);
     if (!this.isFollowing) return;
-    const view = this.leaflet.getBounds();
+    const view = this.#innerBounds();
     if (!this.#isFramed || !this.#extent().every((point) => view.contains(point))) this.fit();
   }
 
@@ -97,6 +97,12 @@ export class MapView {
     this.#isFraming = true;
     this.leaflet.fitBounds(L.latLngBounds(points), { maxZoom, padding: PADDING, animate: false });
     this.#isFraming = false;
+  }
+
+  #innerBounds() {
+    const [map, edge] = [this.leaflet, L.point(PADDING).divideBy(2)];
+    const corners = [edge, map.getSize().subtract(edge)];
+    return L.latLngBounds(corners.map((corner) => map.containerPointToLatLng(corner)));
   }
 
   #extent() {

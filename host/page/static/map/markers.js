@@ -64,9 +64,9 @@ export class Markers {
       }
       drawSubject(context, spot, 5.5, ring);
       const emphasis = ring && { colour: ring, style: "700 13px", beside: 15, rank: 0 };
-      const rank = row.behaviour ? 1 : scene.teams.has(row.team) ? 4 : 3;
-      const style = row.behaviour || row.is_object ? "700 12px" : undefined;
-      const isUnnamed = huddled.has(row.team) && !ring && !row.behaviour;
+      const rank = row.doing ? 1 : scene.teams.has(row.team) ? 4 : 3;
+      const style = row.doing || row.is_object ? "700 12px" : undefined;
+      const isUnnamed = huddled.has(row.team) && !ring && !row.doing;
       captions.push({
         text: isUnnamed ? "" : describe(row, scene.delay),
         x,
@@ -85,7 +85,7 @@ const isOld = (row) => !row.present || row.age >= OLD_FIX;
 
 function describe(row, delay) {
   const causes = row.alerts.map((alert) => spoken(alert.cause));
-  const doing = row.present && row.behaviour && spoken(row.behaviour);
+  const doing = row.present && row.doing && spoken(row.doing);
   return dotted(row.name, ...causes, doing, isOld(row) && `${duration(row.age + delay)} ago`);
 }
 

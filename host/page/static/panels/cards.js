@@ -72,7 +72,7 @@ export function personRow(row, { delay, isPicked, onclick }, ...more) {
   const battery = row.device?.battery;
   const note = (text, isBad) => h(`span.note${isBad ? ".bad" : ""}`, {}, text);
   const isOld = !at || !row.present || age + delay >= OLD_FIX;
-  const doing = row.present && spoken(row.behaviour ?? row.activity ?? "");
+  const doing = row.present && spoken(row.doing ?? row.behaviour ?? row.activity ?? "");
   const who = [
     h("i.dot", { style: { background: row.look.colour } }),
     h("b", {}, row.name),

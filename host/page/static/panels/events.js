@@ -23,7 +23,7 @@ export class Events {
   // Changes of team are routine, and show unasked only in a recording that has nothing else.
   get topics() {
     const { story, site } = this.operation;
-    const isAll = !site.live && story.topics.size === 1;
+    const isAll = !site.live && story.topics.size === 1 && story.topics.has("teams");
     return this.#topics ?? new Set(Object.keys(TOPICS).filter((one) => isAll || one !== "teams"));
   }
 

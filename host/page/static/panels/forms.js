@@ -50,9 +50,10 @@ export const editParty = withSetup((operation, { plan }, name) => {
   const old = plan.party?.find((party) => party.name === name) ?? {};
   const submit = async (values) => {
     const due = time(values.due, "Due back");
-    if (!namesIn(values.members).length) throw new Error("A party needs at least one member.");
-    const members = await send("setup/people", { names: namesIn(values.members) });
-    await save(operation, "party", name, { ...old, ...values, members, due });
+    const names = namesIn(values.members);
+    // The plan first, so that a refused form enrols nobody.
+    await save(operation, "party", name, { ...old, ...values, members: names, due });
+    await send("setup/people", { names });
   };
   const members = old.members?.map((member) => `${member}\n`).join("");
   const content = [

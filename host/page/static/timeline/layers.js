@@ -13,7 +13,7 @@ export function layersOf({ operation, marks }, hasChosen) {
   const narrated = story.executions.map(({ event }) => event.behaviour);
   const names = {
     activity: site.labels.activity ?? [],
-    behaviour: [...new Set([...narrated, ...(site.labels.behaviour ?? [])])].sort(),
+    behaviour: narrated.length ? [...new Set(narrated)].sort() : (site.labels.behaviour ?? []),
   };
   for (const option of $("#layer").options) option.hidden = names[option.value]?.length === 0;
   if (!hasChosen)

@@ -7,7 +7,7 @@ import { drawAxis, drawLanes } from "./drawing.js";
 import { layersOf } from "./layers.js";
 
 const LANE = 18; // pixels, for each layer shown
-const REST = 1500; // ms between fetches as a live site grows, and more if they are slow
+const REST = 1000; // ms between fetches as a live site grows, and more if they are slow
 
 export class Timeline {
   window = null; // null follows the whole span
@@ -139,7 +139,7 @@ export class Timeline {
       try {
         this.#bars = await read("page/timeline", query);
       } finally {
-        this.#asked.until = Date.now() + REST + 20 * (Date.now() - began);
+        this.#asked.until = Date.now() + REST + 6 * (Date.now() - began);
       }
       if (isFirst && this.#bars.busy) this.#openAt(this.#bars.busy);
       this.operation.changed();

@@ -12,11 +12,11 @@ from host.arrays import Flags, Floats, Ints, grown
 from host.chain import passes
 from host.chain.decoder import Decoder
 from host.chain.losses import first_rows
+from host.chain.queues import AFTER, BEFORE
 from host.chain.simd import Width, above, filled, larger, load, peak, store, total, width
 from host.chain.viterbi import Viterbi
 from host.compiled import kernel
 
-_BEFORE, _AFTER = range(2)  # how many rows away a row's neighbours in its chain are; 0 for none
 MOST_GAIN = passes.STEEPEST / 2  # what keeping a label can gain or lose; more counts as this
 
 
@@ -24,7 +24,7 @@ class _Rows(NamedTuple):
     tick: Ints
     factors: Floats
     probabilities: Floats  # given the past, and once the row is done, the future too
-    links: Ints
+    links: Ints  # as in `queues`, with 0 for no neighbour
 
 
 def factors_of(scores: Floats) -> tuple[Floats, Floats]:
@@ -172,9 +172,9 @@ def _forward(
 def _link(chain: Ints, fresh: Flags, links: Ints, first: int, newest: Ints) -> None:
     for k in range(len(chain)):
         row, before = len(links) - len(chain) + k, newest[chain[k]] - first
-        links[row, _BEFORE] = links[row, _AFTER] = 0
+        links[row, BEFORE] = links[row, AFTER] = 0
         if before >= 0 and not fresh[k]:
-            links[row, _BEFORE] = links[before, _AFTER] = row - before
+            links[row, BEFORE] = links[before, AFTER] = row - before
         newest[chain[k]] = row + first
 
 
@@ -183,11 +183,11 @@ def _look_back(rows: _Rows, count: int, reach: int, labels: Width) -> None:
     tick, factors, probabilities, links = rows
     for row in range(len(tick) - count, len(tick)):
         at = row
-        while 0 < links[at, _BEFORE] <= at and tick[at - links[at, _BEFORE]] >= tick[row] - reach:
-            at -= links[at, _BEFORE]
+        while 0 < links[at, BEFORE] <= at and tick[at - links[at, BEFORE]] >= tick[row] - reach:
+            at -= links[at, BEFORE]
         past = load(factors, 2 * at, labels)
         while at < row:
-            at += links[at, _AFTER]
+            at += links[at, AFTER]
             past = _cross(past, factors, at, labels) * load(factors, 2 * at, labels)
         store(probabilities, row, _shares(past))
 
@@ -197,12 +197,12 @@ def _look_ahead(rows: _Rows, count: int, reach: int, labels: Width) -> None:
     tick, factors, probabilities, links = rows
     for row in range(count):
         at = row
-        while links[at, _AFTER] and tick[at + links[at, _AFTER]] <= tick[row] + reach:
-            at += links[at, _AFTER]
+        while links[at, AFTER] and tick[at + links[at, AFTER]] <= tick[row] + reach:
+            at += links[at, AFTER]
         future = filled(1.0, labels)
         while at > row:
             future = _cross(future * load(factors, 2 * at, labels), factors, at, labels)
-            at -= links[at, _BEFORE]
+            at -= links[at, BEFORE]
         store(probabilities, row, _shares(load(probabilities, row, labels) * future))
 
 
@@ -211,8 +211,8 @@ def _smooth(rows: _Rows, kept: Floats, labels: Width) -> None:
     """Turn filtered probabilities into marginals, and give those of keeping each label."""
     _, factors, probabilities, links = rows
     for row in range(len(links) - 1, -1, -1):
-        if links[row, _AFTER]:
-            after, filtered = row + links[row, _AFTER], load(probabilities, row, labels)
+        if links[row, AFTER]:
+            after, filtered = row + links[row, AFTER], load(probabilities, row, labels)
             ratio = load(probabilities, after, labels) / _cross(filtered, factors, after, labels)
             store(kept, after, filtered * load(factors, 2 * after + 1, labels) * ratio)
             marginal = filtered * _cross(ratio, factors, after, labels)

@@ -18,13 +18,13 @@ from numpy.typing import NDArray
 
 from host.arrays import Flags, Floats, Ints, grown
 from host.chain.decoder import Backlog, Decoded, Decoder
+from host.chain.queues import BEFORE, NEWEST, OLDEST, PIVOT, dequeue, enqueue
 from host.chain.simd import Width, exceeds, filled, larger, load, peak, store, width
 from host.compiled import lean_kernel
 
 _NEVER = 2**61  # ticks
 _BARRED = -1e12  # in place of -inf, so that a chain is never left with no path
-_OLDEST, _PIVOT, _NEWEST, _LAST = range(4)  # of a slot: three row numbers, and its last label
-_BEFORE, _AFTER = range(2)  # how many rows away a row's neighbours in its chain are
+_LAST = 3  # a slot's marks are those of `queues`, and then its last label, or -1
 Pointers = NDArray[np.int16]
 
 
@@ -42,7 +42,7 @@ class _Slots(NamedTuple):
     best: Floats  # the score of each survivor
     standing: Floats  # and the score by which one is chosen at the cap
     prefix: Pointers
-    marks: Ints  # _OLDEST is -1 while no row is open, and _LAST until a chain has a label
+    marks: Ints
 
 
 class _Model(NamedTuple):
@@ -122,7 +122,8 @@ class Viterbi:
 
     def pull_merged(self) -> Decoded:
         """The oldest rows, as far as they have labels. Its `marginals` must have no lag."""
-        oldest = _Slots(*self.slots).marks[:, _OLDEST]
+        _commit_merged(*self._state(), int(self.rows["tick"].max(initial=0)) - self.cap)
+        oldest = _Slots(*self.slots).marks[:, OLDEST]
         end = self.rows.first + len(self.rows["tick"])
         label, forced = self._take(int(oldest[oldest >= 0].min(initial=end)) - self.rows.first)
         return Decoded(label, self.marginals.take(len(label)), forced)
@@ -180,9 +181,9 @@ def _extend(
     for k in range(len(fresh)):
         row = len(rows.tick) - len(fresh) + k
         slot, tick = rows.chain[row], rows.tick[row]
-        begins = fresh[k] or marks[slot, _NEWEST] < 0
-        while marks[slot, _OLDEST] >= 0:  # rows that must not see this one
-            late = rows.tick[marks[slot, _OLDEST] - first] < tick - cap
+        begins = fresh[k] or marks[slot, NEWEST] < 0
+        while marks[slot, OLDEST] >= 0:  # rows that must not see this one
+            late = rows.tick[marks[slot, OLDEST] - first] < tick - cap
             if not (late or begins):
                 break
             _commit(rows, first, slots, model, slot, late)
@@ -203,13 +204,7 @@ def _extend(
             store(slots.standing, slot, load(beliefs, k, labels))
         for j in range(len(labels)):
             rows.origin[row, j] = np.int16(scratch[1, j])
-        _enqueue(rows, first, slots, model, slot, row)
-
-        while marks[slot, _OLDEST] >= 0:
-            late = rows.tick[marks[slot, _OLDEST] - first] <= tick - cap
-            if not (late or _merged(rows, marks[slot, _OLDEST] - first, slots, model, slot)):
-                break
-            _commit(rows, first, slots, model, slot, late)
+        _compose(rows, first, slots, model, slot, row)
 
 
 @lean_kernel
@@ -241,14 +236,11 @@ def _reach_rank_one(best: Floats, gains: Floats, scratch: Floats) -> None:
 
 
 @lean_kernel
-def _enqueue(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int, row: int) -> None:
-    marks, size = slots.marks, len(model.labels)
-    newest, marks[slot, _NEWEST] = marks[slot, _NEWEST] - first, row + first
-    if marks[slot, _OLDEST] < 0:
-        marks[slot, _OLDEST] = row + first
+def _compose(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int, row: int) -> None:
+    size = len(model.labels)
+    if enqueue(slots.marks, rows.links, first, slot, row):
         _flip(rows, first, slots, model, slot)
         return
-    rows.links[row, _BEFORE] = rows.links[newest, _AFTER] = row - newest
     for j in range(size):  # this row's suffix is not in use yet, and serves as scratch
         rows.suffix[row, j] = slots.prefix[slot, rows.origin[row, j]]
     for j in range(size):
@@ -259,12 +251,12 @@ def _enqueue(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int, r
 def _flip(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int) -> None:
     """Make the newest row the pivot, now that the oldest is past the last one."""
     marks, size = slots.marks, len(model.labels)
-    marks[slot, _PIVOT] = marks[slot, _NEWEST]
-    row, oldest = marks[slot, _NEWEST] - first, marks[slot, _OLDEST] - first
+    marks[slot, PIVOT] = marks[slot, NEWEST]
+    row, oldest = marks[slot, NEWEST] - first, marks[slot, OLDEST] - first
     for j in range(size):
         slots.prefix[slot, j] = rows.suffix[row, j] = j
     while row > oldest:
-        before = row - rows.links[row, _BEFORE]
+        before = row - rows.links[row, BEFORE]
         for j in range(size):
             rows.suffix[before, j] = rows.origin[row, rows.suffix[row, j]]
         row = before
@@ -296,29 +288,36 @@ def _merged(rows: _Rows, oldest: int, slots: _Slots, model: _Model, slot: int) -
 def _commit(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int, late: bool) -> None:
     """Give a slot's oldest open row the best survivor's root."""
     marks = slots.marks
-    oldest, last = marks[slot, _OLDEST] - first, marks[slot, _LAST]
+    oldest, last = marks[slot, OLDEST] - first, marks[slot, _LAST]
     label, highest = 0, -np.inf
     for j in range(len(model.labels)):
         root = rows.suffix[oldest, slots.prefix[slot, j]]
         score = slots.standing[slot, j] + (model.steadiness if root == last else 0.0)
-        if score > highest:
-            label, highest = root, score
+        label, highest = root if score > highest else label, max(score, highest)
     rows.label[oldest] = marks[slot, _LAST] = label
     rows.forced[oldest] = late and not _merged(rows, oldest, slots, model, slot)
 
-    if marks[slot, _OLDEST] == marks[slot, _NEWEST]:
-        marks[slot, _OLDEST] = -1
-        return
-    marks[slot, _OLDEST] += rows.links[oldest, _AFTER]
-    if marks[slot, _OLDEST] > marks[slot, _PIVOT]:
+    if dequeue(marks, rows.links, first, slot):
         _flip(rows, first, slots, model, slot)
-    elif model.forbids:
-        _bar(rows, marks[slot, _OLDEST] - first, slots, model, slot)
+    elif model.forbids and marks[slot, OLDEST] >= 0:
+        _bar(rows, marks[slot, OLDEST] - first, slots, model, slot)
 
 
 @lean_kernel
 def _commit_due(rows: _Rows, first: int, slots: _Slots, model: _Model, due: int, cap: int) -> None:
     """Commit those of the oldest `due` rows that are open. Up to the tick `cap`, they are late."""
     for row in range(due):
-        if slots.marks[rows.chain[row], _OLDEST] == row + first:
+        if slots.marks[rows.chain[row], OLDEST] == row + first:
             _commit(rows, first, slots, model, rows.chain[row], rows.tick[row] <= cap)
+
+
+@lean_kernel
+def _commit_merged(rows: _Rows, first: int, slots: _Slots, model: _Model, cap: int) -> None:
+    """Commit the rows on which all survivors agree, and those up to the tick `cap`."""
+    for slot in range(len(slots.marks)):
+        while slots.marks[slot, OLDEST] >= 0:
+            oldest = slots.marks[slot, OLDEST] - first
+            late = rows.tick[oldest] <= cap
+            if not (late or _merged(rows, oldest, slots, model, slot)):
+                break
+            _commit(rows, first, slots, model, slot, late)

@@ -14,11 +14,9 @@ import numpy as np
 from host.arrays import Flags, Floats, Ints, grown
 from host.chain import passes
 from host.chain.decoder import Decoder, Filter
+from host.chain.queues import BEFORE, NEWEST, OLDEST, PIVOT, dequeue, enqueue
 from host.chain.simd import Width, filled, load, store, total, width
 from host.compiled import lean_kernel
-
-_OLDEST, _PIVOT, _NEWEST = range(3)  # a slot's row numbers; the oldest is -1 if none waits
-_BEFORE, _AFTER = range(2)  # how many rows away a row's neighbours in its chain are
 
 
 class _Rows(NamedTuple):
@@ -95,20 +93,17 @@ def _slide(
     for k in range(len(fresh)):
         row = len(rows.tick) - len(fresh) + k
         slot, reach = rows.chain[row], rows.tick[row] - ahead
-        while marks[slot, _OLDEST] >= 0:  # rows that must not see this one
-            if not (fresh[k] or rows.tick[marks[slot, _OLDEST] - first] < reach):
+        while marks[slot, OLDEST] >= 0:  # rows that must not see this one
+            if not (fresh[k] or rows.tick[marks[slot, OLDEST] - first] < reach):
                 break
             _finish(rows, first, slots, model, slot)
 
-        newest, marks[slot, _NEWEST] = marks[slot, _NEWEST] - first, row + first
-        if marks[slot, _OLDEST] < 0:
-            marks[slot, _OLDEST] = row + first
+        if enqueue(marks, rows.links, first, slot, row):
             _flip(rows, first, slots, model, slot)
         else:
-            rows.links[row, _BEFORE] = rows.links[newest, _AFTER] = row - newest
             _extend(slots.prefix, slot, load(rows.factors, row, labels), model)
         if centred:
-            oldest = marks[slot, _OLDEST] - first
+            oldest = marks[slot, OLDEST] - first
             past = load(model.start, 0, labels) * load(rows.factors, oldest, labels)
             past = _from_left(past / total(past), rows.suffix, oldest, model)
             past = _from_left(past / total(past), slots.prefix, slot, model)
@@ -130,13 +125,13 @@ def _extend(prefix: Floats, slot: int, factors: Floats, model: _Model) -> None:
 def _flip(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int) -> None:
     """Make the newest row the pivot."""
     labels, marks = model.labels, slots.marks
-    marks[slot, _PIVOT] = marks[slot, _NEWEST]
-    row = marks[slot, _NEWEST] - first
+    marks[slot, PIVOT] = marks[slot, NEWEST]
+    row = marks[slot, NEWEST] - first
     for i in range(len(labels)):
         store(rows.suffix, row * len(labels) + i, load(model.identity, i, labels))
         store(slots.prefix, slot * len(labels) + i, load(model.identity, i, labels))
-    while row > marks[slot, _OLDEST] - first:
-        before, mass = row - rows.links[row, _BEFORE], 0.0
+    while row > marks[slot, OLDEST] - first:
+        before, mass = row - rows.links[row, BEFORE], 0.0
         for i in range(len(labels)):
             line = load(model.transition, i, labels) * load(rows.factors, row, labels)
             line = _from_left(line, rows.suffix, row, model)
@@ -150,23 +145,19 @@ def _flip(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int) -> N
 def _finish(rows: _Rows, first: int, slots: _Slots, model: _Model, slot: int) -> None:
     """Weigh a slot's oldest row by the future that it has, and let it go."""
     labels, marks = model.labels, slots.marks
-    oldest = marks[slot, _OLDEST] - first
+    oldest = marks[slot, OLDEST] - first
     future = _from_right(slots.prefix, slot, filled(1.0, labels), model)
     joint = load(rows.probabilities, oldest, labels)
     joint = joint * _from_right(rows.suffix, oldest, future, model)
     store(rows.probabilities, oldest, joint / total(joint))
-    if marks[slot, _OLDEST] == marks[slot, _NEWEST]:
-        marks[slot, _OLDEST] = -1
-        return
-    marks[slot, _OLDEST] += rows.links[oldest, _AFTER]
-    if marks[slot, _OLDEST] > marks[slot, _PIVOT]:
+    if dequeue(marks, rows.links, first, slot):
         _flip(rows, first, slots, model, slot)
 
 
 @lean_kernel
 def _finish_due(rows: _Rows, first: int, slots: _Slots, model: _Model, due: int) -> None:
     for row in range(due):
-        if slots.marks[rows.chain[row], _OLDEST] == row + first:
+        if slots.marks[rows.chain[row], OLDEST] == row + first:
             _finish(rows, first, slots, model, rows.chain[row])
 
 

@@ -101,7 +101,7 @@ def open_day(browser: Any, site: Site) -> list[str]:
     page, began = browser.new_page(**LAPTOP), time.perf_counter()
     with page.expect_response(lambda answer: "/timeline" in answer.url, timeout=0) as bars:
         page.goto(site.page_url)
-        page.locator(".person").first.wait_for()
+        page.locator("#people .group").first.wait_for()
         board = time.perf_counter() - began
     bars.value.finished()
     page.evaluate("new Promise(requestAnimationFrame)")

@@ -37,7 +37,7 @@ NAMES = {"team": (), "activity": ACTIVITIES}
 RECIPES = {
     "team": Recipe((), (64, 32), most_steps=24_000, dropout=0.03, sparsity=0.002),
     "activity": Recipe(
-        (), (96, 48), most_steps=30_000, tolerance=0.02, dropout=0.03, sparsity=0.002
+        (), (96, 48), most_steps=45_000, tolerance=0.02, dropout=0.03, sparsity=0.002
     ),
 }
 FIRST_SEED = 10_000  # tests and benchmarks use smaller ones

@@ -41,7 +41,7 @@ class _DayDirector(Director):
             travel_spacing=around(3, 20, 2.2),
             sweep_spacing=around(12, 32, 2),
             travel_speed=around(0.85, 1.45, 1.25),
-            sweep_speed=(0.25, random.uniform(0.55, 1.0)),
+            sweep_speed=(0.25, random.uniform(0.5, 0.9)),
             spell=around(250, 900, 2.5),
             room=around(150, 900, 1.1),
         )
@@ -77,18 +77,19 @@ class _DayDirector(Director):
 
     def give_order(self, party: Party) -> None:
         spread = np.abs(party.places - party.centre).max()
+        alone = len(party.names) == 1
         orders = {
             self.rest: 3.5,
             self.close_up: 2.0 * (spread > 25),
             self.travel: 2.5,
-            self.trudge: 0.5,
-            self.potter: 0.2,
+            self.trudge: 1.0 if alone else 0.25,
+            self.potter: 0.9 if alone else 0.15,
             self.go_and_return: 0.4,
-            self.sweep: self.searching * (0.3 if len(party.names) == 1 else 1),
+            self.sweep: self.searching * (0.3 if alone else 1.2),
             self.drive: self.driving,
             self.ride: self.driving / 3,
             self.gather: 12.0 * (spread > 20) * (party in self.sweeping),
-            self.split: self.restless * (len(party.names) > 1),
+            self.split: self.restless * (not alone),
         }
         meetings: dict[Callable[[Party, Party], None], float] = {
             self.merge: 1.3 * self.restless,
@@ -144,11 +145,12 @@ class _DayDirector(Director):
         party.travel(*way[1:], speed=self.draw((0.3, 0.9)), formation=formation, spacing=spacing)
 
     def potter(self, party: Party) -> None:
-        """Short walks and short stops about one place."""
-        home, room = party.centre, self.draw((15, 120))
-        for _ in range(self.random.integers(2, 8)):
+        """Walks to and fro, and short stops, about one place."""
+        home, room = party.centre, self.draw((20, 200))
+        for _ in range(self.random.integers(3, 10)):
             goal = home + room * self.bearing() * self.random.uniform(0.3, 1)
-            party.travel(goal, speed=self.draw((0.6, 1.5))).rest(self.draw((10, 150)))
+            party.travel(*self.way(party.centre, goal)[1:], speed=self.draw((0.6, 1.5)))
+            party.rest(self.draw((1, 200)))
 
     def go_and_return(self, party: Party) -> None:
         way = self.way(party.centre, party.centre + self.bearing() * self.draw((60, 600)))
@@ -294,7 +296,7 @@ class _DayDirector(Director):
             late = np.maximum(self.wander(walked, 100) - 1.7, 0) * self.draw((5, 70))
             places[:, walker] = np.interp(clock - share * late, clock, path)
             places[:, walker] += share * size * (east + 1j * north)
-            east, north = (self.wander(clock * 1.0, 20 + 12 * mills) for _ in "xy")
+            east, north = (self.wander(clock.astype(np.float64), 20 + 12 * mills) for _ in "xy")
             resting = uniform_filter1d(1.0 * (on_foot & ~active), 60)
             places[:, walker] += resting * mills * self.random.uniform(0, 1.5) * (east + 1j * north)
             # A straggler stops when it arrives, and a wait at a junction is hardly travel.

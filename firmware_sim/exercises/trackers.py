@@ -9,7 +9,7 @@ from firmware_sim.exercises.routes import Points
 from host.arrays import Flags, Floats, Ints
 from host.recording import Recording
 
-INTERVALS = (1, 5, 5, 10, 15, 20, 30, 30, 30, 60, 60, 120, 120, 300, 600)  # seconds
+INTERVALS = (1, 5, 5, 10, 15, 20, 30, 30, 30, 30, 45, 60, 60, 120, 120, 300, 600)  # seconds
 _MEASURES = ("accuracy", "speed", "course", "mean_speed", "peak_speed", "still")
 _STILL = 0.5  # m/s, under which a board counts a second as still
 
@@ -78,7 +78,7 @@ def _any_device(random: np.random.Generator, interval: float | None, error: floa
         unevenness=random.choice((0, 0, 0.05, 0.4)),
         metres=metres,
         heartbeat=random.choice((120, 300, 900, np.inf)),
-        error=random.choice((between(1.5, 6), between(3, 14))) if error is None else error,
+        error=random.choice((between(1.5, 6), between(5, 15))) if error is None else error,
         jumps=between(0.001, 0.02, 0.5 * faulty),
         coarse=between(0.01, 0.8, 0.2 * faulty),
         dropouts=between(0.2, 3, 0.4),

@@ -1,30 +1,19 @@
 """How one subject moves, from fixes at any rate. Memories fade by the second, and not by the fix.
 
-A point or a vector is a complex number: metres east, plus metres north times j. Kernels see
-tables as arrays of records, whose fields are named here.
+A point or a vector is a complex number: metres east, plus metres north times j.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from host.compiled import kernel
-
-Record = Any  # one row of `Records`
-Records = NDArray[np.void]
-Vectors = NDArray[np.complex64]
+from host.cues.records import Record, record
 
 HORIZONS = (15.0, 60.0, 240.0, 1200.0)  # seconds, of the means of velocity
 _RADII = (12.0, 40.0)  # metres within which a subject counts as staying in one place
 _BACK = 20.0  # metres walked back along a leg, after which a new leg has begun
 _LEGS_FADE = 2400.0  # seconds
-
-
-def record(dtype: type, *names: str, **sized: int | tuple[int, ...]) -> list[Any]:
-    """Fields of one type: single values, and then arrays with their sizes."""
-    return [(name, dtype) for name in names] + [(n, dtype, size) for n, size in sized.items()]
 
 
 FIX = np.dtype(

@@ -4,42 +4,38 @@ When a subject reports, a neighbour's latest fix lies in time between the subjec
 compared with the point between those two, once. So a pair is seen at the latest moment that both
 tracks cover, and nothing is ever extrapolated into its memory.
 
-Each subject has seats for its nearest neighbours. Where two have seated each other, the newer of
-their two memories replaces the older, so that each holds the evidence of both.
+Where two have seated each other, the newer of their two memories replaces the older, so that each
+holds the evidence of both.
 """
 
 import math
 
 import numpy as np
 
-from host.arrays import Floats, Ints
+from host.arrays import Ints
 from host.compiled import kernel
 from host.cues.fix_motion import (
     HORIZONS,
-    Record,
-    Records,
-    Vectors,
     alignment,
     length,
     log_metres,
     log_seconds,
     log_speed,
-    record,
     relative,
     tracked_for,
 )
+from host.cues.fix_seats import SEATS, paths_apart, place_at, remoteness_of, seat_of
+from host.cues.records import Record, Records, record
 
-SEATS = 10
-LONGEST_GAP = 1_800_000  # milliseconds by which a fix may be older than one it is compared with
 SHORTEST_GAP = 9000  # milliseconds from one comparison of a pair to the next
-_FORGOTTEN = 3 * 3_600_000  # milliseconds of silence after which a neighbour loses its seat
-_REACH = 450.0  # metres within which a neighbour may take a seat
 _JITTER = 0.2  # m/s at which someone who stands still may seem to move
 
 # Standing near someone says little, and having walked a kilometre with them says much. So three
 # memories fade by the second, two by the metre that both have moved, and one by either's metre.
 _FADES = (60.0, 300.0, 1500.0, 120.0, 1200.0, 400.0)
-_DISTANCE, _SQUARE, _HEADWAY, _PARTING, _SAME_WAY, _ABREAST = range(6)
+# What each memory holds the mean of: the logarithm of distance and its square, the seconds from one
+# to the other, their difference in velocity, and cosines of their courses and of their bearing.
+DISTANCE, SQUARE, HEADWAY, PARTING, SAME_WAY, ABREAST = range(6)
 
 SEAT = np.dtype(
     record(np.float64, "compared", "met")  # the times of the latest comparison and of the first
@@ -56,105 +52,6 @@ PAIR_CUES = np.dtype(
     + record(np.float32, slower=4, faster=4, parting=4, same_way=4, paths_apart=2)
     + record(np.float32, mean_offset=2, shifted=2, means=(6, 6), filled=6)
 )
-# What a neighbour adds to the picture of a subject's activity.
-COMPANY = np.dtype(
-    record(np.float32, "distance", "width", "depth", "abreast", "abreast_lately", "closing")
-    + record(np.float32, "closing_lately", "same_way", "speed", "turns", "age", "stayed_for")
-    + record(np.float32, "width_now", "depth_now", "same_way_now", "speed_before", progress=3)
-)
-
-
-@kernel
-def bearing_line(place: complex) -> float:
-    """Subjects are kept in order along this line. An oblique one parts those on a map's grid."""
-    return 0.8 * place.real + 0.6 * place.imag
-
-
-@kernel
-def _between(own: Record, time: float) -> complex:
-    """Where a subject was at a time between its last two fixes."""
-    place: complex = own.place - own.step * ((own.time - time) / 1000)
-    return place
-
-
-@kernel
-def _paths_apart(own: Record, other: Record, horizon: int) -> float:
-    """Between the two mean positions. It tells of the past of a pair that has only just met."""
-    span, age = HORIZONS[horizon], (own.time - other.time) / 1000
-    one = own.place - own.velocity[horizon] * (own.filled[horizon] * span)
-    trailing = other.velocity[horizon] * (other.filled[horizon] * span * span / (span + age))
-    return length(other.place - trailing - one)
-
-
-@kernel
-def _remoteness(own: Record, other: Record) -> float:
-    """In metres, and at least half the distance. It decides who deserves a seat."""
-    distance = length(other.place - _between(own, other.time))
-    return (distance + min(_paths_apart(own, other, 2), distance + _REACH)) / 2
-
-
-@kernel
-def _reach(own: Record) -> float:
-    return float(_REACH + 2 * own.accuracy + length(own.place - own.place_before) / 2)
-
-
-@kernel
-def seat_neighbours(
-    subject: int, tracks: Records, mates: Ints, seats: Records, order: Ints, line: Floats, at: int
-) -> None:
-    """Free the seats of those who have gone, and give the remotest to any who are clearly nearer.
-
-    `order` lists the subjects by their places on the `line`, and this one is `at` that index.
-    """
-    own, reach = tracks[subject], _reach(tracks[subject])
-    for seat in range(SEATS):
-        if mates[seat] >= 0:
-            other = tracks[mates[seat]]
-            far = seats[seat].remoteness > 1.5 * reach + 2 * other.accuracy
-            if far or own.time - other.time > _FORGOTTEN:
-                mates[seat] = -1
-    worst, limit = _worst_seat(own, tracks, mates, seats, reach)
-    earliest = own.time - (min(own.interval * 1000, LONGEST_GAP) if own.interval else 60_000)
-    stride = length(own.place - own.place_before)
-    for side in (-1, 1):
-        index = at + side
-        while 0 <= index < len(order) and abs(line[index] - line[at]) < 2 * limit + stride:
-            number = order[index]
-            index += side
-            other = tracks[number]
-            if not earliest <= other.time <= own.time or other.squad != own.squad:
-                continue
-            if length(other.place - own.place) >= 2 * limit + stride or seat_of(mates, number) >= 0:
-                continue
-            remoteness = _remoteness(own, other)
-            if remoteness < limit:
-                mates[worst], seats[worst].remoteness = number, remoteness
-                seats[worst].compared, seats[worst].chained = -np.inf, 0
-                worst, limit = _worst_seat(own, tracks, mates, seats, reach)
-
-
-@kernel
-def seat_of(mates: Ints, subject: int) -> int:
-    for seat in range(SEATS):
-        if mates[seat] == subject:
-            return seat
-    return -1
-
-
-@kernel
-def _worst_seat(
-    own: Record, tracks: Records, mates: Ints, seats: Records, reach: float
-) -> tuple[int, float]:
-    """The seat to give up first, and how near a neighbour must be to take it."""
-    worst, most = 0, -1.0
-    for seat in range(SEATS):
-        if mates[seat] < 0:
-            return seat, reach
-        silence = (own.time - tracks[mates[seat]].time) / 1000
-        remoteness = seats[seat].remoteness + 0.02 * silence
-        if remoteness > most:
-            worst, most = seat, remoteness
-    return worst, min(0.8 * most, reach)
 
 
 @kernel
@@ -164,7 +61,7 @@ def take_over(seat: Record, other: Record) -> None:
     seat.distance, seat.remoteness = other.distance, other.remoteness
     for memory in range(len(_FADES)):
         seat.filled[memory] = other.filled[memory]
-        for value in range(_ABREAST + 1):
+        for value in range(ABREAST + 1):
             seat.means[memory, value] = other.means[memory, value]
     for memory in range(2):
         seat.mean_offset[memory] = -other.mean_offset[memory]
@@ -173,7 +70,7 @@ def take_over(seat: Record, other: Record) -> None:
 @kernel
 def compare(own: Record, other: Record, seat: Record, cues: Record) -> None:
     """Add the neighbour's latest fix to the pair's memory, and fill in the pair's own cues."""
-    offset = (other.place - _between(own, other.time)) * own.stretch
+    offset = (other.place - place_at(own, other.time)) * own.stretch
     distance, age = length(offset), (own.time - other.time) / 1000
     between = min(age, abs(own.interval - age)) if own.interval else age
     blur = between * (0.1 + 0.2 * max(length(own.step), length(other.velocity[1])))
@@ -202,7 +99,7 @@ def compare(own: Record, other: Record, seat: Record, cues: Record) -> None:
         cues.parting[horizon] = log_speed(length(one - two))
         cues.same_way[horizon] = alignment(one, two)
     for index in range(2):
-        cues.paths_apart[index] = log_metres(_paths_apart(own, other, 2 + index) * own.stretch)
+        cues.paths_apart[index] = log_metres(paths_apart(own, other, 2 + index) * own.stretch)
 
     seconds = max(other.time - seat.compared, 0) / 1000
     if seconds == np.inf:
@@ -212,7 +109,7 @@ def compare(own: Record, other: Record, seat: Record, cues: Record) -> None:
     cues.distance_before, cues.since_compared = seat.distance, log_seconds(seconds)
     cues.known_for = log_seconds(min((other.time - seat.met) / 1000, 3600))
     seat.compared, seat.offset, seat.distance = other.time, offset, cues.distance
-    seat.remoteness = _remoteness(own, other)
+    seat.remoteness = remoteness_of(own, other)
 
     abreast = (bearing.imag**2 - bearing.real**2) / (distance * distance + 9)
     abreast *= length(way) / (length(way) + 2 * _JITTER)
@@ -255,8 +152,8 @@ def _remember(
             mean = values[value] if first else seat.means[memory, value]
             seat.means[memory, value] = mean + gain * (values[value] - mean)
             cues.means[memory, value] = seat.means[memory, value]
-        variance = seat.means[memory, _SQUARE] - seat.means[memory, _DISTANCE] ** 2
-        cues.means[memory, _SQUARE] = math.sqrt(max(variance, 0) + 0.01)
+        variance = seat.means[memory, SQUARE] - seat.means[memory, DISTANCE] ** 2
+        cues.means[memory, SQUARE] = math.sqrt(max(variance, 0) + 0.01)
         if memory < 2:
             offset = seat.offset if first else seat.mean_offset[memory]
             seat.mean_offset[memory] = offset + gain * (seat.offset - offset)
@@ -266,7 +163,7 @@ def _remember(
 
 @kernel
 def _usual(seat: Record) -> float:
-    return float(seat.means[0, _DISTANCE] + seat.means[1, _DISTANCE]) / 2
+    return float(seat.means[0, DISTANCE] + seat.means[1, DISTANCE]) / 2
 
 
 @kernel
@@ -287,29 +184,3 @@ def among_others(subject: int, seat: int, mates: Ints, seats: Records, cues: Rec
             bridge = min(bridge, max(first, _usual(seats[other, back])))
     cues.nearest, cues.other_nearest, cues.bridge = nearest, other_nearest, bridge
     cues.rank, cues.neighbours = rank, neighbours
-
-
-@kernel
-def describe_company(
-    own: Record, other: Record, seat: Record, cues: Record, velocities: Vectors
-) -> None:
-    """Fill in the neighbour's cues, and its velocities from the latest step to the slowest mean."""
-    offset, usual = complex(seat.offset), complex(seat.mean_offset[0])
-    bearing = relative(usual, own.velocity[1] + other.velocity[1], 1e-6)
-    cues.width, cues.depth = log_metres(abs(bearing.imag)), log_metres(abs(bearing.real))
-    bearing = relative(offset, own.velocity[0] + other.velocity[0], 1e-6)
-    cues.width_now, cues.depth_now = log_metres(abs(bearing.imag)), log_metres(abs(bearing.real))
-    cues.distance = seat.means[0, _DISTANCE]
-    cues.abreast, cues.abreast_lately = seat.means[0, _ABREAST], seat.means[1, _ABREAST]
-    closing = relative(own.velocity[0] - other.velocity[0], offset, 5.0).real
-    cues.closing = math.copysign(log_speed(abs(closing)), closing)
-    cues.closing_lately = seat.means[0, _DISTANCE] - log_metres(length(offset))
-    cues.same_way = seat.means[0, _SAME_WAY]
-    cues.same_way_now = alignment(own.velocity[0], other.velocity[0])
-    cues.speed, cues.speed_before = log_speed(length(other.step)), log_speed(other.pace[1])
-    cues.turns, cues.age = other.turns, log_seconds(max(own.time - other.time, 0) / 1000)
-    cues.stayed_for = log_seconds(max(other.time - other.since[0], 0) / 1000)
-    velocities[0] = other.step
-    for horizon in range(3):
-        cues.progress[horizon] = log_speed(length(other.velocity[horizon]))
-        velocities[1 + horizon] = other.velocity[horizon]

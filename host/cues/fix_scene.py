@@ -8,32 +8,18 @@ import numpy as np
 from host.arrays import Flags, Floats, Ints, Singles, grown
 from host.compiled import kernel
 from host.cues import gate
-from host.cues.fix_motion import (
-    FIX,
-    MOTION_CUES,
-    TRACK,
-    Records,
-    Vectors,
-    follow,
-    length,
-    log_speed,
-    start_track,
-)
-from host.cues.fix_pairs import (
-    COMPANY,
+from host.cues.fix_company import COMPANY, describe_company, team_cues
+from host.cues.fix_motion import FIX, MOTION_CUES, TRACK, follow, length, start_track
+from host.cues.fix_pairs import PAIR_CUES, SEAT, SHORTEST_GAP, among_others, compare, take_over
+from host.cues.fix_seats import (
     LONGEST_GAP,
-    PAIR_CUES,
-    SEAT,
     SEATS,
-    SHORTEST_GAP,
-    among_others,
     bearing_line,
-    compare,
-    describe_company,
+    move_along,
     seat_neighbours,
     seat_of,
-    take_over,
 )
+from host.cues.records import Records, Vectors, by_name, columns_of
 from host.cues.scene import Cues, Observer
 from host.cues.sensing import Sensing
 from host.positions import Positions
@@ -71,19 +57,14 @@ class FixScene:
         return np.repeat(self.samples[1], self.compared.sum(axis=1))
 
     def pair_cues(self) -> Cues:
-        return _named(self.pairs.dtype, _columns(self.pairs))
+        return by_name(self.pairs.dtype, columns_of(self.pairs))
 
     def own_cues(self, together: Singles | None = None) -> Cues:
         """With the probability that each seat holds a teammate, those of the team are added."""
-        cues = _named(self.motion.dtype, _columns(self.motion))
-        if together is not None:
-            means = np.zeros((len(together), COMPANY.itemsize // 4 + 1), np.float32)
-            _mean_over_team(together, _columns(self.company), means)
-            cues |= _named(COMPANY, means[:, :-1], "team: ") | {"team size": means[:, -1]}
-            speeds = np.empty((len(together), self.velocities.shape[2]), np.float32)
-            _speeds_of_team(together, self.velocities, speeds)
-            cues |= {f"team: joint speed {n}": row for n, row in enumerate(speeds.T)}
-        return cues
+        cues = by_name(self.motion.dtype, columns_of(self.motion))
+        if together is None:
+            return cues
+        return cues | team_cues(together, self.company, self.velocities)
 
     def place_cues(self, observer: Observer) -> Cues:
         """How each sample stands to the landmarks that play the observer's roles."""
@@ -98,19 +79,6 @@ class FixScene:
             cues[f"{role}: metres"] = distance.astype(np.float32)
             cues[f"{role}: approach"] = approach.astype(np.float32)
         return cues
-
-
-def _columns(records: Records) -> Singles:
-    return records.view(np.float32).reshape(*records.shape, records.itemsize // 4)
-
-
-def _named(dtype: np.dtype[np.void], columns: Singles, prefix: str = "") -> Cues:
-    names = [
-        " ".join([prefix + name.replace("_", " "), *map(str, index)])
-        for name in dtype.names or ()
-        for index in np.ndindex(dtype[name].shape)
-    ]
-    return dict(zip(names, columns.T, strict=True))
 
 
 class _Search(NamedTuple):
@@ -130,6 +98,19 @@ class _Found(NamedTuple):
     company: Records
     velocities: Vectors
     pairs: Records
+
+    @staticmethod
+    def room_for(fixes: int, samples: int) -> "_Found":
+        return _Found(
+            moving=np.empty((fixes, 3)),
+            mates=np.empty((samples, SEATS), np.int64),
+            compared=np.zeros((samples, SEATS), np.bool_),
+            chains=np.empty((samples * SEATS, 2), np.int64),
+            motion=np.empty(samples, MOTION_CUES),
+            company=np.zeros((samples, SEATS), COMPANY),
+            velocities=np.zeros((samples, SEATS + 1, 4), np.complex64),
+            pairs=np.empty(samples * SEATS, PAIR_CUES),
+        )
 
 
 class FixObserver:
@@ -152,55 +133,44 @@ class FixObserver:
         tracks: Records = self.tracks.view(TRACK)[:, 0]
         fixes = self._fixes(positions, squad)
 
-        # Whoever reported too long ago to be compared is left out of the search.
-        earliest = positions.time.min(initial=2**62) - LONGEST_GAP
-        recent = np.flatnonzero(self.heard[:, _SAMPLED] >= earliest)
+        known, sampled = np.empty((len(fixes), _ACCURACY + 1)), np.empty(len(fixes), np.bool_)
+        search, listed = self._search(tracks, int(positions.time.min(initial=2**62)))
+        _hear(fixes, verdicts, positions.accuracy, self.sensing.sample, self.heard, known, sampled)
+        out, seats = _Found.room_for(len(fixes), int(sampled.sum())), self.seats.view(SEAT)
+        pairs = _observe(fixes, sampled, tracks, self.mates, seats, search, listed, out)
+        return FixScene(
+            poses=self._poses(positions, known, out.moving),
+            sampled=sampled,
+            fresh=fixes["restarts"][sampled] > 0,
+            mates=out.mates,
+            compared=out.compared,
+            slot=out.chains[:pairs, 0].copy(),
+            met=out.chains[:pairs, 1] == 0,
+            motion=out.motion,
+            company=out.company,
+            velocities=out.velocities,
+            pairs=out.pairs[:pairs],
+        )
+
+    def _search(self, tracks: Records, now: int) -> tuple[_Search, int]:
+        """Of those who have reported lately enough to be compared, and how many they are."""
+        recent = np.flatnonzero(self.heard[:, _SAMPLED] >= now - LONGEST_GAP)
         recent = recent[tracks["squad"][recent] >= 0]
         search = _Search(np.full(len(tracks), -1), np.full(len(tracks), -1), np.empty(len(tracks)))
         places = _places_on_line(tracks, recent, np.empty(len(recent)))
         by_place, count = np.argsort(places, kind="stable"), len(recent)
         search.order[:count], search.line[:count] = recent[by_place], places[by_place]
         search.at[recent[by_place]] = np.arange(count)
+        return search, count
 
-        known, sampled = np.empty((len(fixes), _ACCURACY + 1)), np.empty(len(fixes), np.bool_)
-        _hear(fixes, verdicts, positions.accuracy, self.sensing.sample, self.heard, known, sampled)
-        shape = int(sampled.sum()), SEATS
-        mates, compared = np.empty(shape, np.int64), np.zeros(shape, np.bool_)
-        motion, company = np.empty(shape[0], MOTION_CUES), np.zeros(shape, COMPANY)
-        pairs, chains = np.empty(mates.size, PAIR_CUES), np.empty((mates.size, 2), np.int64)
-        moving, velocities = (
-            np.empty((len(fixes), 3)),
-            np.zeros((shape[0], SEATS + 1, 4), np.complex64),
-        )
-        out = _Found(moving, mates, compared, chains, motion, company, velocities, pairs)
-        found = _observe(
-            fixes, sampled, tracks, self.mates, self.seats.view(SEAT), search, count, out
-        )
-
-        stay = np.clip(3 * known[:, _HABIT], _SHORTEST_STAY, _LONGEST_STAY).astype(np.int64)
-        stay = np.maximum(stay, self.hold)
-        x, y, accuracy = known[:, _X:].T.copy()
-        (vx, vy, pace), level = moving.T.copy(), np.zeros(len(fixes))
-        facing, age = np.radians(positions.heading), (positions.time - known[:, _FIXED]) / 1000
+    def _poses(self, positions: Positions, known: Floats, moving: Floats) -> Poses:
         time, subject = positions.time, positions.subject
-        poses = Poses(
-            time, subject, x, y, vx, vy, level, level, pace, facing, age, accuracy, time + stay
-        )
-        fresh = fixes["restarts"][sampled] > 0
-        slot, met = chains[:found, 0].copy(), chains[:found, 1] == 0
-        return FixScene(
-            poses,
-            sampled,
-            fresh,
-            mates,
-            compared,
-            slot,
-            met,
-            motion,
-            company,
-            velocities,
-            pairs[:found],
-        )
+        stay = np.clip(3 * known[:, _HABIT], _SHORTEST_STAY, _LONGEST_STAY).astype(np.int64)
+        x, y, accuracy = known[:, _X:].T.copy()
+        (vx, vy, pace), none = moving.T.copy(), np.zeros(len(time))
+        facing, age = np.radians(positions.heading), (time - known[:, _FIXED]) / 1000
+        expires = time + np.maximum(stay, self.hold)
+        return Poses(time, subject, x, y, vx, vy, none, none, pace, facing, age, accuracy, expires)
 
     def _fixes(self, positions: Positions, squad: Ints) -> Records:
         fixes = np.zeros(len(positions), FIX)
@@ -281,7 +251,7 @@ def _observe(
                 if search.at[subject] < 0:
                     search.at[subject], listed = listed, listed + 1
                 order, line = search.order[:listed], search.line
-                at = _move(subject, bearing_line(own.place), order, line, search.at)
+                at = move_along(subject, bearing_line(own.place), order, line, search.at)
                 seat_neighbours(subject, tracks, mates[subject], seats[subject], order, line, at)
                 compared = out.compared[sample]
                 pair = _compare_all(
@@ -299,24 +269,6 @@ def _observe(
         out.moving[row, 0], out.moving[row, 1] = own.velocity[0].real, own.velocity[0].imag
         out.moving[row, 2] = length(own.velocity[0]) if own.interval else -1.0
     return pair
-
-
-@kernel
-def _move(subject: int, place: float, order: Ints, line: Floats, index: Ints) -> int:
-    """One step of an insertion sort, by place and then by number. Gives the new index."""
-    at = index[subject]
-    for side in (-1, 1):
-        while 0 <= at + side < len(order):
-            gap = (
-                line[at + side] - place if line[at + side] != place else order[at + side] - subject
-            )
-            if gap * side > 0:
-                break
-            order[at], line[at] = order[at + side], line[at + side]
-            index[order[at]] = at
-            at += side
-    order[at], line[at], index[subject] = subject, place, at
-    return int(at)
 
 
 @kernel
@@ -355,30 +307,3 @@ def _compare_all(
             among_others(subject, seat, mates, seats, pairs[pair])
             pair += 1
     return pair
-
-
-@kernel
-def _mean_over_team(together: Singles, company: Singles, means: Singles) -> None:
-    """The last column is the logarithm of the team's size. Alone, every mean tends to 0."""
-    for sample in range(len(together)):
-        total = 0.0
-        for seat in range(SEATS):
-            weight = together[sample, seat] ** 2
-            total += weight
-            for cue in range(company.shape[2]):
-                means[sample, cue] += weight * company[sample, seat, cue]
-        for cue in range(company.shape[2]):
-            means[sample, cue] /= total + 0.05
-        means[sample, -1] = np.log(1 + total)
-
-
-@kernel
-def _speeds_of_team(together: Singles, velocities: Vectors, speeds: Singles) -> None:
-    """A team's mean velocity is far less noisy than a member's."""
-    for sample in range(len(together)):
-        for horizon in range(velocities.shape[2]):
-            total, weights = complex(velocities[sample, SEATS, horizon]), 1.0
-            for seat in range(SEATS):
-                total += together[sample, seat] ** 2 * velocities[sample, seat, horizon]
-                weights += together[sample, seat] ** 2
-            speeds[sample, horizon] = log_speed(length(total) / weights)

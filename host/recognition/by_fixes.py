@@ -12,8 +12,8 @@ import numpy as np
 
 from host.arrays import Flags, Floats, Ints, grown, run_starts
 from host.chain.decoder import Backlog
-from host.cues.fix_pairs import SEATS
 from host.cues.fix_scene import FixObserver
+from host.cues.fix_seats import SEATS
 from host.cues.resample import NEVER
 from host.cues.scene import Cues, Observer
 from host.positions import NO_POSITIONS, Positions

@@ -6,14 +6,14 @@ import numpy as np
 
 from host.arrays import Flags, Floats, Ints, Singles, grown, run_starts
 from host.compiled import kernel
-from host.cues.fix_motion import Records, record
-from host.cues.fix_pairs import SEATS, seat_of
+from host.cues.fix_seats import SEATS, seat_of
+from host.cues.records import Records, record
 from host.recognition.team_ids import TeamIds, entitle, follow_live, join_party, regroup, shown_id
 from host.recognition.teams import ONE, merge_nearest
 
 _LINGERS = 600_000  # milliseconds after its row has expired for which a subject keeps its team
 _FRESH = 120_000  # milliseconds at which a pair's probability counts half in an average
-_MARGIN = 0.15
+_MARGIN = 0.15  # by which the mean probability must pass the threshold, to merge or to split
 _CROWD = 24  # the size from which linkage waits between runs, since its work grows as the square
 
 _MEMBER = np.dtype(

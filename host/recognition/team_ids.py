@@ -9,7 +9,7 @@ import numpy as np
 
 from host.arrays import Ints, grown, run_starts
 from host.compiled import kernel
-from host.cues.fix_motion import Records, record
+from host.cues.records import Records, record
 from host.ticks import PARTY
 
 # A row tells of the subject with that number, and of the team that has that number as its id.

@@ -6,8 +6,8 @@ import pytest
 
 from firmware_sim.exercises.days import random_day
 from firmware_sim.exercises.trackers import report
-from host.cues.fix_pairs import SEATS
 from host.cues.fix_scene import FixObserver
+from host.cues.fix_seats import SEATS
 from host.pipeline import Playback, Setup, build_engine, enrol_all, recognise
 from host.positions import Positions
 from host.recognition.engine import Engine

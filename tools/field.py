@@ -43,9 +43,16 @@ RECIPES = {
 FIRST_SEED = 10_000  # tests and benchmarks use smaller ones
 DAYS = 420
 _DRILLS = (
-    Style(sizes=(2, 8), room=(150, 600)),
-    Style(sizes=(2, 6), travel_spacing=(1, 6), sweep_spacing=(4, 20)),
-    Style(sizes=(2, 8), wobble=(0.01, 0.3), winding=(0.01, 2), dawdles=(0.01, 1), room=(150, 600)),
+    Style(sizes=(2, 8), sweep_spacing=(8, 50), room=(150, 600)),
+    Style(sizes=(3, 6), travel_spacing=(1, 6), sweep_spacing=(6, 20)),
+    Style(
+        sizes=(2, 8),
+        sweep_spacing=(8, 50),
+        wobble=(0.01, 0.3),
+        winding=(0.01, 2),
+        dawdles=(0.01, 1),
+        room=(150, 600),
+    ),
 )
 _MOST_FIXES = 10_000  # of a day, so that quick trackers do not outweigh slow ones
 

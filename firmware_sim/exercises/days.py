@@ -83,6 +83,7 @@ class _DayDirector(Director):
             self.close_up: 2.0 * (spread > 25),
             self.travel: 2.5,
             self.trudge: 1.0 if alone else 0.25,
+            self.stroll: 1.0 * (1 < len(party.names) < 5),
             self.potter: 0.9 if alone else 0.15,
             self.go_and_return: 0.4,
             self.sweep: self.searching * (0.3 if alone else 1.2),
@@ -144,6 +145,18 @@ class _DayDirector(Director):
         spacing = self.draw((2, 12))
         party.travel(*way[1:], speed=self.draw((0.3, 0.9)), formation=formation, spacing=spacing)
 
+    def stroll(self, party: Party) -> None:
+        """Side by side, but too close to be a search line."""
+        way, count = self.way(party.centre, self.onwards(party)), len(party.names)
+        if self.random.random() < 0.4:
+            way = way[[0, -1]]
+        route, speed = Route(way), self.draw((0.5, 1.4))
+        along = np.arange(0, min(route.length, 600), speed)[:, None]
+        across = (np.arange(count) - (count - 1) / 2) * self.random.uniform(1, 7) / (count - 1)
+        paths = route.at(along) + 1j * across * route.heading(along, 10)
+        fading = np.maximum(1 - along / (np.abs(party.places - paths[0]).max() + 1), 0)
+        party.follow_paths(paths + fading * (party.places - paths[0]))
+
     def potter(self, party: Party) -> None:
         """Walks to and fro, and short stops, about one place."""
         home, room = party.centre, self.draw((20, 200))
@@ -191,7 +204,7 @@ class _DayDirector(Director):
             self.walk_to(stays, stays.centre + away * self.draw((200, 900)))
         if self.random.random() < 0.3:
             self.walk_to(leaving.rest_until(party.clock), party.centre + 15 * way)
-            party.join(leaving).gather(radius=self.draw((2, 8)))
+            self.travel(party.rest(self.draw((5, 200))).join(leaving))
 
     def merge(self, party: Party, other: Party) -> None:
         """Two parties are one from when they set off together."""

@@ -75,7 +75,7 @@ def test_teams_that_rest_side_by_side_stay_two():
     def path(way, beside):
         return lambda t: way * 1.3 * (np.minimum(t - 1500, 0) + np.maximum(t - 1800, 0)) + beside
 
-    paths = {"a": path(1, 0), "b": path(1, 4j), "c": path(-1, 12), "d": path(-1, 12 + 4j)}
+    paths = {"a": path(1, 0), "b": path(1, 4j), "c": path(-1, 25), "d": path(-1, 25 + 4j)}
     assert teams_after(tracks(paths, 15, 2400), 200) == [["a", "b"], ["c", "d"]]
 
 
@@ -91,6 +91,7 @@ def test_sweep_means_a_line_abreast_or_lanes_and_not_slowness():
     assert share(tracks(line), "sweep", 300) > 0.95
     assert share(tracks({"a": lanes}, 10), "sweep", 600) > 0.8
     assert share(tracks(file), "sweep") < 0.05
+    assert share(tracks({"a": walker(0, 0.8), "b": walker(4, 0.8)}, error=1), "sweep") < 0.05
     assert share(tracks({"a": walker(0, 0.5)}), "sweep") < 0.03
 
 

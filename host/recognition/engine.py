@@ -19,6 +19,7 @@ from host.recognition.by_ticks import TickRecogniser
 from host.recognition.model import Model
 from host.recognition.options import NO_LAG, Options
 from host.recognition.parties import Parties
+from host.recognition.team_ids import CallNumbers
 from host.recording import Landmarks
 from host.ticks import Roster, Ticks
 from host.watching import Block, Entry, Event, Watcher
@@ -37,6 +38,7 @@ class Engine:
     state = (
         "observer",
         "declared",
+        "call_numbers",
         "recogniser",
         "watched",
         "gate",
@@ -56,7 +58,7 @@ class Engine:
         self.model, self.options, self.watchers = model, options, list(watchers)
         self.tick = model.sensing.tick
         self.observer = Observer(self.tick, model.roles, model.objects, landmarks or {})
-        self.declared = Parties()
+        self.declared, self.call_numbers = Parties(), CallNumbers()
         kind = FixRecogniser if model.sensing.sample else TickRecogniser
         self.recogniser = kind(model, options, self.observer, self.declared)
         self.gate = Gate()
@@ -82,7 +84,9 @@ class Engine:
 
     def enrol(self, name: str, squad: str = "", is_object: bool = False) -> int:
         """The number of a subject, who is added if new."""
-        return self.observer.enrol(name, squad, is_object)
+        number = self.observer.enrol(name, squad, is_object)
+        self.call_numbers.draw(number, name)
+        return number
 
     def add(self, positions: Positions) -> Flags:
         """Take each subject's in the order of time. False marks those whose tick had closed."""
@@ -144,8 +148,11 @@ class Engine:
                 self.declared.declare(max(entry.time, opened), entry.details.get("parties") or {})
         parts = self.recogniser.close(until)
         self.live = Ticks.join([ticks for ticks, _ in parts] or [self.recogniser.nothing])
+        self.call_numbers.apply(self.live)
         events = self._watch(entries, [scores for _, scores in parts]) if self.watchers else []
-        return Output(self.recogniser.settle(last) if self.options.settles else self.live, events)
+        if not self.options.settles:
+            return Output(self.live, events)
+        return Output(self.call_numbers.apply(self.recogniser.settle(last)), events)
 
     def _watch(self, entries: list[Entry], parts: list[dict[str, Floats]]) -> list[Event]:
         due = self.positions.time <= self.watched

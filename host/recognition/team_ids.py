@@ -1,16 +1,19 @@
 """Ids for teams, which last as members come and go.
 
-An id is the number of a subject, as a rule of one of the team's founders. So what happens in one
-team never renumbers another, and there are no more ids than subjects. A team that is mostly one
-party, and has most of it, is shown by the party's name instead.
+Here an id is the number of a subject, as a rule of one of the team's founders. So what happens in
+one team never renumbers another, and there are no more ids than subjects. People see that subject's
+call number or, for a team that is mostly one party and has most of it, the party's name.
 """
+
+import itertools
+import zlib
 
 import numpy as np
 
 from host.arrays import Ints, grown, run_starts
 from host.compiled import kernel
 from host.cues.records import Records, record
-from host.ticks import PARTY
+from host.ticks import PARTY, Ticks
 
 # A row tells of the subject with that number, and of the team that has that number as its id.
 REGISTER = np.dtype(
@@ -19,6 +22,38 @@ REGISTER = np.dtype(
     + record(np.int64, "votes", "claim", "claimant")  # working space
 )
 _HEARD, _HOLDER = range(2)  # of a party: how many of its members have been heard, and its team
+
+
+class CallNumbers:
+    """A short number for each subject, drawn from its name.
+
+    Its place in the roster would not do: an erasure or a backlog moves everyone after it.
+    """
+
+    state = ("numbers", "taken")
+
+    def __init__(self) -> None:
+        self.numbers: Ints = np.zeros(1, np.int64)  # by subject
+        self.taken: dict[int, int] = {}  # the subject, by call number
+
+    def draw(self, subject: int, name: str) -> None:
+        """Of three digits at most, until those are nearly all taken."""
+        if subject < len(self.taken):
+            return
+        for attempt in itertools.count():
+            number = zlib.crc32(f"{attempt} {name}".encode()) % (10 ** (3 + attempt // 4) - 1)
+            if self.taken.setdefault(number, subject) == subject:
+                break
+        self.numbers = grown(self.numbers, subject + 1)
+        self.numbers[subject] = number
+
+    def apply(self, ticks: Ticks) -> Ticks:
+        """Replace the ids that are subjects' numbers, in place."""
+        if (team := ticks.labels.get("team")) is not None:
+            np.copyto(
+                team, self.numbers.take(team, mode="clip"), where=(team >= 0) & (team < PARTY)
+            )
+        return ticks
 
 
 class TeamIds:

@@ -2,12 +2,14 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from firmware_sim.exercises.days import random_day
 from firmware_sim.exercises.trackers import report
 from host.cues.fix_scene import FixObserver
 from host.cues.fix_seats import SEATS
+from host.formats import read_recording
 from host.pipeline import Playback, Setup, build_engine, enrol_all, recognise
 from host.positions import Positions
 from host.recognition.engine import Engine
@@ -140,14 +142,14 @@ def test_settled_teams_have_the_ids_of_the_live_ones(day):
     assert same.mean() > 0.9
 
 
-def test_losing_one_teams_fixes_renumbers_no_other():
+def test_erasing_a_team_renumbers_no_other():
     paths = {str(n): lambda t, n=n: 1.3 * t + 4j * n + 1000j * (n // 3) for n in range(9)}
-    recording = tracks(paths)
-    first = recording.y < 500
-    whole = recognise(recording, FIELD).labels["team"].text()
-    kept = ~first | (recording.t < 30)
-    part = recognise(recording[kept], FIELD).labels["team"].text()
-    assert (whole[~first] == part[~first[kept]]).all()
+    whole = tracks(paths)
+    kept = whole.y > 500
+    fixes = {"t": whole.t, "subject": whole.subject.text(), "x": whole.x, "y": whole.y}
+    part = read_recording(pd.DataFrame(fixes)[kept])
+    before, after = (recognise(one, FIELD).labels["team"].text() for one in (whole, part))
+    assert before[kept].tolist() == after.tolist() and len(set(after[-20:])) == 2
 
 
 @pytest.mark.parametrize("seed", range(3))

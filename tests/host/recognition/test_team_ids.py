@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from host.recognition.team_ids import TeamIds
+from host.recognition.team_ids import CallNumbers, TeamIds
 from host.ticks import PARTY
 
 
@@ -55,3 +55,11 @@ def test_settled_teams_take_the_ids_of_the_live_ones():
     ids = TeamIds()
     assert name(ids, [0, 1], [2, 3], live=[3, 3, 0, 0]) == [3, 0]
     assert name(ids, [0, 1], [2, 3], live=[3, 3, 3, 3]) == [3, 0]
+
+
+def test_call_numbers_are_distinct_and_short():
+    calls = CallNumbers()
+    for subject in (*range(3000), 5):
+        calls.draw(subject, f"walker {subject}")
+    numbers = calls.numbers[:3000]
+    assert len(set(numbers)) == 3000 and numbers[:100].max() < 999 and numbers.max() < 10**6

@@ -165,7 +165,7 @@ def build(folder: Path, held_out: bool = False) -> Model:
     mixed = [recordings[n] for n in np.random.default_rng(0).permutation(len(recordings))]
     with threadpool_limits(1):
         model = train_on_fixes(mixed, [{}] * len(mixed), NAMES, SENSING, recipes=RECIPES)
-    return replace(model, about=ABOUT)
+    return replace(model, about=ABOUT, pooling=15.0)
 
 
 if __name__ == "__main__":

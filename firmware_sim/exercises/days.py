@@ -72,7 +72,7 @@ class _DayDirector(Director):
             clock += int(self.draw((100, 500)))
             self.walk_to(party, path[-1] + ahead * (50 + 1j * side))
             side += spacing * len(party.names) * self.random.uniform(1.3, 4) + 40
-            if self.searching:
+            if self.searching and len(party.names) > 1:
                 self.sweep(party, ahead, spacing)
 
     def give_order(self, party: Party) -> None:
@@ -85,8 +85,8 @@ class _DayDirector(Director):
             self.trudge: 1.0 if alone else 0.25,
             self.stroll: 1.0 * (1 < len(party.names) < 5),
             self.potter: 0.9 if alone else 0.15,
-            self.go_and_return: 0.4,
-            self.sweep: self.searching * (0.3 if alone else 1.2),
+            self.go_and_return: 0.8 if alone else 0.3,
+            self.sweep: self.searching * (0.2 if alone else 1.2),
             self.drive: self.driving,
             self.ride: self.driving / 3,
             self.gather: 12.0 * (spread > 20) * (party in self.sweeping),

@@ -23,6 +23,7 @@ from host.recognition.fix_teams import Evidence, Fixes, FixTeams, TeamRows
 from host.recognition.model import Model
 from host.recognition.options import Options
 from host.recognition.parties import Parties
+from host.recognition.pooling import Pooling
 from host.ticks import Poses, Ticks
 
 _BLOCK = 4096  # fixes whose cues are computed together
@@ -31,7 +32,17 @@ _NUMBERS, _FLAGS = np.empty(0, np.int64), np.empty(0, np.bool_)
 
 
 class FixRecogniser:
-    state = ("waiting", "verdicts", "closed", "tracks", "decodings", "live", "settled", "unsettled")
+    state = (
+        "waiting",
+        "verdicts",
+        "closed",
+        "tracks",
+        "pooling",
+        "decodings",
+        "live",
+        "settled",
+        "unsettled",
+    )
 
     def __init__(
         self, model: Model, options: Options, observer: Observer, parties: Parties
@@ -44,6 +55,7 @@ class FixRecogniser:
             column: stage for column, stage in model.stages.items() if isinstance(stage, Classifier)
         }
         self.decodings = {c: Decoding(stage.chains, options, 1) for c, stage in self.stages.items()}
+        self.pooling = Pooling(len(model.names.get("activity", ())), model.pooling)
         team = self.stages.get("team")
         threshold = team.threshold if isinstance(team, PairClassifier) else 0.5
         self.live, self.settled = _Rows(threshold), _Rows(threshold)
@@ -110,14 +122,18 @@ class FixRecogniser:
         fixes = Fixes(time, subject, scene.poses.expires, party, party * 0 - 1, scene.sampled)
 
         if "team" in self.stages:
+            scores = self._scores("team", scene.pair_cues())
             chains = scene.slot, scene.pair_times, scene.met
-            beliefs["team"] = self._push("team", scene.pair_cues(), *chains)
+            beliefs["team"] = self.decodings["team"].push(*chains, scores)
         evidence = self._evidence(scene.mates, scene.compared, beliefs)
         rows, together, behind = self.live.teams.step(fixes, evidence)
         if "activity" in self.stages:
             cues = scene.own_cues(together if "team" in self.stages else None)
-            cues |= scene.place_cues(self.observer)
-            beliefs["activity"] = self._push("activity", cues, *scene.samples, scene.fresh)
+            scores = self._scores("activity", cues | scene.place_cues(self.observer))
+            scores = self.pooling.step(*scene.samples, scene.mates, together, scores)
+            beliefs["activity"] = self.decodings["activity"].push(
+                *scene.samples, scene.fresh, scores
+            )
 
         poses = np.column_stack([vars(scene.poses)[name] for name in _POSE])
         if self.options.settles:
@@ -128,10 +144,8 @@ class FixRecogniser:
         poses, activity = self.live.gather(rows, fixes, poses, activity)
         return self._ticks(poses, rows.team, rows.confidence, activity)
 
-    def _push(self, column: str, cues: Cues, slots: Ints, times: Ints, fresh: Flags) -> Live:
-        stage = self.stages[column]
-        scores = stage.scores(stage.inputs.read_alone(cues))
-        return self.decodings[column].push(slots, times, fresh, scores)
+    def _scores(self, column: str, cues: Cues) -> Floats:
+        return self.stages[column].scores(self.stages[column].inputs.read_alone(cues))
 
     def _evidence(
         self, mates: Ints, compared: Flags, beliefs: dict[str, Live], settled: bool = False

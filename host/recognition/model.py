@@ -40,6 +40,7 @@ class Model:
     spacing: float = 1.0  # metres from a teammate to the nearest, typically
     behaviours: dict[str, Any] | None = None  # fitted behaviour HMMs
     lag: float = 0.0  # seconds after which a site settles a label
+    pooling: float = 0.0  # seconds for which a teammate's activity counts towards one's own
     about: str = ""
     # Where its roles lie, unless a user says.
     landmarks: dict[str, tuple[float, float]] = field(default_factory=dict)

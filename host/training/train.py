@@ -87,6 +87,7 @@ def _adapt(
     spacing = base.spacing if "team" in base.columns else model.spacing
     about = f"{base.about} Adapted to further labels.".strip()
     usual = model.usual | base.usual
+    model = replace(model, pooling=base.pooling)
     return replace(
         model, spacing=spacing, usual=usual, lag=base.lag, landmarks=base.landmarks, about=about
     )

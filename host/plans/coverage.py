@@ -17,18 +17,17 @@ import numpy as np
 import shapely
 
 from host.alerts.kinds import SILENT
-from host.alerts.places import covers, length, to_segment
-from host.alerts.tracks import NEVER, Records, blank, error
+from host.alerts.places import covers, to_segment
+from host.alerts.tracks import Records, error
 from host.arrays import Flags, Floats, Ints, run_starts
 from host.compiled import kernel
+from host.plans.strides import COARSE, Rows
 from host.recording import Landmark
 
 _ACROSS_A_STRIP = 5  # samples
 _MOST_SAMPLES, _MOST_TRIED = 40_000, 1_000_000
-_COARSE = 50.0  # metres: a fix that may be further out than this shows no ground as searched
-_DRIVING, _STRAIGHT = 4.0, 20.0  # m/s, and seconds for which a vehicle's way is taken as straight
-# Each person's track, thinned so that jitter at rest adds no effort: its latest corner and step.
-STRIDE = blank(t=NEVER, x=math.nan, y=math.nan, dx=0.0, dy=0.0)
+
+Frame = tuple[float, float, float, int]  # of `Samples`: left, bottom, side, columns
 
 
 class Samples(NamedTuple):
@@ -86,27 +85,6 @@ def crossing(landmark: Landmark, width: float, diameter: float) -> float:
 
 
 @kernel
-def step(people: Records, awake: Ints, strides: Records) -> None:
-    """Carry each track on to its latest fix. The way is not known across a silence, nor
-    between the sparse fixes of a vehicle.
-    """
-    for who in awake:
-        person, stride = people[who], strides[who]
-        stride.dx = stride.dy = 0.0
-        if person.t <= stride.t or error(person) > _COARSE:
-            continue
-        dx, dy = person.x - stride.x, person.y - stride.y
-        is_broken = person.resumed > stride.t or person.t - stride.t > person.patience
-        is_broken |= length(dx, dy) > _DRIVING * (person.t - stride.t) > _DRIVING * _STRAIGHT
-        is_broken &= not length(dx, dy) <= _COARSE
-        stride.t = person.t
-        if is_broken or length(dx, dy) >= 2 * error(person) + 2:
-            stride.x, stride.y = person.x, person.y
-            if not is_broken:
-                stride.dx, stride.dy = dx, dy
-
-
-@kernel
 def paint(
     people: Records,
     strides: Records,
@@ -115,43 +93,71 @@ def paint(
     margin: float,
     points: Floats,
     cells: Ints,
-    frame: tuple[float, float, float, int],
+    frame: Frame,
     radius: float,
     covered: Flags,
     visited: Flags,
 ) -> tuple[int, int, int, int, float]:
-    """Mark the points along the latest steps, as covered and as visited.
+    """Mark the points along the latest strides, as covered and as visited.
 
     Gives how many are newly each of those, how many were passed, how many searchers are within
     the margin of the place, and the sum of those searchers' errors.
     """
-    left, bottom, side, columns = frame
-    new = newly_visited = passed = present = 0
-    errors = 0.0
+    counts, present, errors = np.zeros(3, np.int64), 0, 0.0
     for who in searchers:
         stride = strides[who]
         if not people[who].awake or people[who].found & SILENT:
             continue
         if covers(place, stride.x, stride.y, margin):
-            present, errors = present + 1, errors + min(error(people[who]), _COARSE)
-        x, y, dx, dy = stride.x - stride.dx, stride.y - stride.dy, stride.dx, stride.dy
-        west = max(int((min(x, x + dx) - radius - left) // side), 0)
-        east = min(int((max(x, x + dx) + radius - left) // side), columns - 1)
-        if (dx == 0 and dy == 0) or west > east:
-            continue
-        south = max(int((min(y, y + dy) - radius - bottom) // side), 0)
-        north = min(int((max(y, y + dy) + radius - bottom) // side), cells[-1] // columns)
-        for row in range(south, north + 1):
-            point = _first_from(cells, row * columns + west)
-            while point < len(cells) and cells[point] <= row * columns + east:
-                px, py = points[point, 0] - x, points[point, 1] - y
-                if to_segment(px, py, dx, dy) <= radius:
-                    new += not covered[point]
-                    newly_visited += not visited[point]
-                    covered[point] = visited[point] = True
-                    passed += 0 <= px * dx + py * dy < dx * dx + dy * dy  # not in a round end
-                point += 1
-    return new, newly_visited, passed, present, errors
+            present, errors = present + 1, errors + min(error(people[who]), COARSE)
+        if stride.dx != 0 or stride.dy != 0:
+            way = stride.x, stride.y, stride.dx, stride.dy
+            _mark(way, points, cells, frame, radius, covered, visited, counts)
+    return counts[0], counts[1], counts[2], present, errors
+
+
+@kernel
+def paint_earlier(
+    strides: Rows, points: Floats, cells: Ints, frame: Frame, radius: float, covered: Flags
+) -> int:
+    """Mark the points along strides that were kept. Gives how many were passed."""
+    counts = np.zeros(3, np.int64)
+    for row in strides:
+        way = np.float64(row[1]), np.float64(row[2]), np.float64(row[3]), np.float64(row[4])
+        _mark(way, points, cells, frame, radius, covered, covered, counts)
+    return int(counts[2])
+
+
+@kernel
+def _mark(
+    way: tuple[float, float, float, float],
+    points: Floats,
+    cells: Ints,
+    frame: Frame,
+    radius: float,
+    covered: Flags,
+    visited: Flags,
+    counts: Ints,
+) -> None:
+    """`counts` gains the points that are newly covered, newly visited, and passed."""
+    left, bottom, side, columns = frame
+    x, y, dx, dy = way[0] - way[2], way[1] - way[3], way[2], way[3]
+    west = max(int((min(x, x + dx) - radius - left) // side), 0)
+    east = min(int((max(x, x + dx) + radius - left) // side), columns - 1)
+    if west > east:
+        return
+    south = max(int((min(y, y + dy) - radius - bottom) // side), 0)
+    north = min(int((max(y, y + dy) + radius - bottom) // side), cells[-1] // columns)
+    for row in range(south, north + 1):
+        point = _first_from(cells, row * columns + west)
+        while point < len(cells) and cells[point] <= row * columns + east:
+            px, py = points[point, 0] - x, points[point, 1] - y
+            if to_segment(px, py, dx, dy) <= radius:
+                counts[0] += not covered[point]
+                counts[1] += not visited[point]
+                counts[2] += 0 <= px * dx + py * dy < dx * dx + dy * dy  # not in a round end
+                covered[point] = visited[point] = True
+            point += 1
 
 
 @kernel

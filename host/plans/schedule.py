@@ -10,12 +10,11 @@ from host import snapshot
 from host.alerts.kinds import duration, listing
 from host.alerts.people import People
 from host.alerts.standing import Alert, signed
-from host.arrays import grown
-from host.plans import coverage
 from host.plans.crews import Crews
 from host.plans.plan import Choice, Plan, Step, Task
 from host.plans.progress import Progress
 from host.plans.search import Search
+from host.plans.strides import Strides
 from host.plans.timed import CALM, Timed
 
 _PAINTING = 8.0  # seconds between looks at searches
@@ -27,7 +26,7 @@ class Schedule:
     """It looks soon after a fix, and when a task or a deadline asks for it."""
 
     state = (
-        *("crews", "progress", "packed_strides", "complete"),
+        *("crews", "progress", "strides", "searched", "complete"),
         *("looked", "asked", "first_unseen", "painted", "paint_asked", "deadlines_asked"),
     )
 
@@ -35,7 +34,8 @@ class Schedule:
         self.people, self.alerts, self.due = people, people.alerts, due
         self.crews = Crews(people)
         self.progress: dict[str, Progress] = {}
-        self.strides = coverage.STRIDE[:0].copy()
+        self.strides = Strides()
+        self.searched: list[str] = []  # the places of searches that were done before an edit
         self.complete = False
         self.looked = self.painted = -math.inf
         self.asked = self.paint_asked = self.deadlines_asked = math.inf
@@ -44,30 +44,26 @@ class Schedule:
         self.searches: list[Search] = []
         self._waits: dict[str, list[str]] | None = None  # None is to be worked out again
 
-    @property
-    def packed_strides(self) -> bytes:
-        return self.strides.tobytes()
-
-    @packed_strides.setter
-    def packed_strides(self, saved: bytes) -> None:
-        self.strides = np.frombuffer(bytearray(saved), coverage.STRIDE.dtype)
-
     def adopt(self, plan: Plan | None, afresh: bool = False) -> None:
         """Keep the progress of the steps that an edited plan still has."""
         before, self.progress = self.progress, {}
+        done = {str(search.task.at) for search in self.searches if search.stage == "done"}
+        self.searched = sorted(done.union(self.searched))
+        self.crews.forget()
         for name, step in plan.steps.items() if plan else ():
             assert plan is not None
             new = self.progress[name] = self._new(step, plan)
             if not afresh and name in before and before[name].carries_over_to(new):
                 snapshot.restore(new, snapshot.save(before.pop(name)))
+            elif not afresh and isinstance(new, Search):
+                new.catch_up(self.strides, self._counted_since(new, before.get(name)))
         for name, old in before.items():
             old.lift(f'"{name}" {"starts afresh" if name in self.progress else "was removed"}')
             if not afresh and not old.is_open and name in self.progress:
                 self.progress[name].stage, self.progress[name].ended = old.stage, old.ended
         if afresh:
-            self.strides, self.complete = self.strides[:0], False
+            self.strides, self.searched, self.complete = Strides(), [], False
             self.crews.mark_start()
-        self.crews.forget()
         self.searches = [one for one in self.progress.values() if isinstance(one, Search)]
         self.reconsider()
 
@@ -77,10 +73,9 @@ class Schedule:
         self.asked = self.deadlines_asked = self.alerts.now
 
     def next_look(self) -> float:
-        after_fix = math.inf
         if self._timed or (self._waits is None and self._has_timed()):
             after_fix = max(self.first_unseen, self.looked + CALM)
-        elif self.searches:
+        else:
             after_fix = max(self.first_unseen, self.painted + _PAINTING)
         return min(after_fix, self.asked, self.paint_asked, self.deadlines_asked)
 
@@ -96,6 +91,9 @@ class Schedule:
             self.paint_asked = min(self.paint_asked, self.painted + _PAINTING)
         elif not self.searches:
             self.paint_asked = math.inf
+            if now >= self.painted + _PAINTING:  # a search may yet be added
+                self.painted = now
+                self.strides.advance(self.people)
         self.looked, self.first_unseen = now, self.people.next_fix
         if stages != [one.stage for one in (*self._timed, *self.searches)]:
             self._settle(plan)
@@ -139,6 +137,17 @@ class Schedule:
             return (Search if step.covers else Timed)(step, plan, self.crews)
         return Progress(step, plan, self.crews)
 
+    def _counted_since(self, search: Search, old: Progress | None) -> int:
+        """The strides that do not count for a search that an edit has added or changed.
+
+        It may be written down after its work has begun. But ground that was searched is then to
+        be searched again, and a line may have been walked on the way to somewhere else.
+        """
+        if isinstance(old, Search) and old.task.at == search.task.at:
+            return old.since
+        is_new_work = search.task.at in self.searched or not search.landmark.outline
+        return self.strides.count if is_new_work else 0
+
     def _has_timed(self) -> bool:
         return any(isinstance(one, Timed) and one.is_open for one in self.progress.values())
 
@@ -157,11 +166,12 @@ class Schedule:
 
     def _look_at_searches(self) -> float:
         assert self._waits is not None
-        people, wait = self.people, math.inf
-        self.strides = grown(self.strides, len(people.table), coverage.STRIDE[0])
-        coverage.step(people.table, people.awake[: people.clock["awake"][0]], self.strides)
+        wait = math.inf
+        self.strides.advance(self.people)
         for search in self.searches:
-            if search.stage != "cancelled":
+            if search.is_held:
+                search.since = self.strides.count
+            elif search.stage != "cancelled":
                 search.paint(self.strides)
                 wait = min(wait, search.look(self._waits[search.name]))
         return max(wait, 1.0)
@@ -196,6 +206,9 @@ class Schedule:
             rivals = (self.progress[name] for name in plan.rivals[task.name])
             task.rival_is_due = any(rival.ready and rival.is_open for rival in rivals)
             task.busy = task.numbers[:0]
+        for search in self.searches:
+            rivals = (self.progress[name] for name in plan.rivals[search.name])
+            search.is_held = search.stage == "waiting" and any(map(search.repeats, rivals))
         was_complete = self.complete
         self.complete = bool(plan.steps) and not any(p.is_open for p in self.progress.values())
         if self.complete and not was_complete:

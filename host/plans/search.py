@@ -7,11 +7,11 @@ import numpy as np
 
 from host.alerts.kinds import SILENT, listing
 from host.alerts.places import covers, diameter
-from host.alerts.tracks import Records
 from host.plans import coverage
 from host.plans.crews import Crews
 from host.plans.plan import Plan, Task
 from host.plans.progress import Progress
+from host.plans.strides import Strides
 
 _TURNING = 50.0  # metres outside the ground within which searchers may be turning for the next lane
 _TO_LEAVE = 60.0  # seconds for which all must be further out than that
@@ -23,7 +23,10 @@ _ABREAST, _TO_AND_FRO = 1.1, 1.5  # multiples of what one crossing gives
 class Search(Progress):
     """Tracks go on counting once it is done, so that its figures are of the whole search."""
 
-    state = (*Progress.state, "bits", "passes", "visit_gain", "visit_effort", "arrived", "attended")
+    state = (
+        *Progress.state,
+        *("since", "bits", "passes", "visit_gain", "visit_effort", "arrived", "attended"),
+    )
 
     def __init__(self, task: Task, plan: Plan, crews: Crews) -> None:
         super().__init__(task, plan, crews)
@@ -33,12 +36,17 @@ class Search(Progress):
         self.samples = coverage.samples(self.landmark, self.width)
         self.covered, self.count = np.zeros(len(self.samples.cells), bool), 0
         self.passes = 0  # over all the samples
+        self.since = 0  # strides that were taken before any could count
+        self.is_held = False  # its searchers' tracks belong to an earlier search of this ground
         # Since the searchers came: the ground visited, its share, and the coverage by one of them.
         self.visited = self.covered.copy()
         self.visit_gain = self.visit_effort = 0.0
         self.arrived = math.inf
         self.attended = -math.inf  # when any of them was last there
         self._crossing = coverage.crossing(self.landmark, self.width, diameter(self.place))
+        # Finishing the lanes of an earlier search of this ground does not begin this one.
+        earlier = (one for one in plan.tasks if one.name in task.after and one.at == task.at)
+        self._leftover = max((1 - one.covers for one in earlier if one.covers), default=0.0)
         self._margin = _TURNING + self.width / 2
         self._present, self._error = 0, 0.0
 
@@ -68,7 +76,26 @@ class Search(Progress):
     def packed(self) -> bytes:
         return coverage.pack(self.landmark, self.width, self.covered)
 
-    def paint(self, strides: Records) -> None:
+    def repeats(self, other: Progress) -> bool:
+        """Whether it must wait while the same people may be at another search of its ground."""
+        if self.ready or not isinstance(other, Search) or other.stage in ("cancelled", "skipped"):
+            return False
+        whose = (self.task.party, other.task.party), (self.task.squad, other.task.squad)
+        return other.ready and all(None in pair or pair[0] == pair[1] for pair in whose)
+
+    def catch_up(self, strides: Strides, since: int) -> None:
+        """Count the strides from before it was written. They have no activity to go by."""
+        task, grid = self.task, self.samples
+        self.since, earlier = since, strides.since(since)
+        if task.party or task.squad:
+            earlier = earlier[np.isin(earlier[:, 0], self.crews.eligible(task, self.plan))]
+        if len(earlier) and not task.activity:
+            self.passes = coverage.paint_earlier(
+                earlier, grid.points, grid.cells, grid[2:6], self.width / 2, self.covered
+            )
+            self.count = int(self.covered.sum())
+
+    def paint(self, strides: Strides) -> None:
         searchers = self.crews.eligible(self.task, self.plan)
         if self.task.activity:
             self.crews.read_labels(self.alerts.now)
@@ -76,7 +103,7 @@ class Search(Progress):
         grid = self.samples
         new, visited, passes, self._present, errors = coverage.paint(
             self.people.table,
-            strides,
+            strides.latest,
             searchers,
             self.place,
             self._margin,
@@ -117,6 +144,8 @@ class Search(Progress):
     def _is_searching(self) -> bool:
         """Whether this visit has done more than walking through in file could."""
         if self.alerts.now - self.arrived < _TO_ARRIVE and self.share < self.goal:
+            return False
+        if self.share <= self._leftover and self.ready:
             return False
         gain, effort, crossing = self.visit_gain, self.visit_effort, self._crossing
         in_file = min(effort, crossing) * (1 + 4 * self._error / self.width)  # errors spread it

@@ -89,12 +89,11 @@ def test_a_dead_phone_in_the_area_does_not_keep_the_task_open():
     assert causes(scene.play()) == ["silent", "abandoned"]
 
 
-def test_an_edit_keeps_the_ground_unless_it_changes_the_area_or_the_width():
-    for old, new, share in ("0.8", "0.95", 0.6), ("20", "30", 0):
-        text = plan(SEARCH.replace(old, new), more=party("abc"))
-        scene = abreast(LANES, 1000).enter(990, "plan", text=text)
-        scene.play()
-        assert step(scene)["covered"] == pytest.approx(share, abs=0.03)
+def test_an_edit_keeps_the_ground():
+    text = plan(SEARCH.replace("0.8", "0.95"), more=party("abc"))
+    scene = abreast(LANES, 1000).enter(990, "plan", text=text)
+    scene.play()
+    assert step(scene)["covered"] == pytest.approx(0.6, abs=0.03)
 
 
 def test_a_line_is_covered_along_its_length():
@@ -122,3 +121,48 @@ def test_the_share_and_the_shapes_agree_with_buffered_tracks(seed):
     }
     assert found["covered"].symmetric_difference(truth).area < 1.2 * truth.length  # metres
     assert found["covered"].area + found["gaps"].area == pytest.approx(area.area, rel=0.001)
+
+
+def edited(first, then, t, seconds=1500):
+    """Three walk the lanes under one plan, which is edited on the way."""
+    scene = abreast(MORE_LANES, seconds, task=first)
+    return scene.enter(t, "plan", text=plan(*then, more=party("abc")))
+
+
+@pytest.mark.parametrize("t", [700, 1480])
+@pytest.mark.parametrize(
+    "first",
+    [
+        'name = "other", at = "hut", lasts = 60',
+        SEARCH.replace("width = 20", "width = 5"),
+        SEARCH.replace('"field"', '"trail"'),
+        SEARCH.replace('"search"', '"misspelt"').replace("0.8", "1"),
+    ],
+    ids=["added", "wider", "elsewhere", "renamed"],
+)
+def test_a_search_that_is_written_late_counts_the_ground_already_walked(first, t):
+    whole, late = abreast(MORE_LANES, 1500), edited(first, [SEARCH], t)
+    whole.play()
+    assert causes(late.play(cuts=[300, 900])) == []
+    assert step(late)["state"] == "done"
+    for figure in "covered", "coverage":
+        assert step(late)[figure] == pytest.approx(step(whole)[figure], abs=0.02)
+
+
+def test_earlier_tracks_of_others_or_along_a_line_do_not_count():
+    scene = Scene(700).walk(a={0: 500, 200: 700, 400: 700 + 200j}, b=LANES)
+    scene.follow(plan(more=party("a")))
+    trail = 'name = "trail", party = "p", at = "trail", covers = 0.8, width = 20'
+    scene.enter(600, "plan", text=plan(SEARCH, trail, more=party("a"))).play()
+    assert [one["covered"] for one in scene.status["plan"]["steps"]] == [0, 0]
+
+
+def test_a_second_search_of_the_same_ground_needs_tracks_of_its_own():
+    again = SEARCH.replace('"search"', '"again"')
+    added = edited(SEARCH, [again], 1480)
+    planned = edited(SEARCH, [SEARCH, f'{again}, after = ["search"]'], 1)
+    for scene in added, planned:
+        assert causes(scene.play(cuts=[900])) == []
+        second = scene.status["plan"]["steps"][-1]
+        assert second["state"] == "waiting"
+        assert second["covered"] < 0.15

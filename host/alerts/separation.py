@@ -21,6 +21,8 @@ _FAR = 1e6  # added to the rank of a guide who is surely too far off to be compa
 _DRIFT, _MOST_DRIFT = 0.2, 1 / 3  # an offset changes by m/s, up to a share of the limit
 _REJOINED = 0.9  # share of the limit
 _TO_CONFIRM, _TO_CONFIRM_NARROWLY = 10.0, 40.0  # seconds
+_COARSE, _COARSE_ERRORS = 100.0, 3.0  # metres of error, and how many of them make a gap sure
+_ONE_MAST = 1000.0  # metres of error
 _BRISK = 1.5  # m/s
 _HEADWAY = 10.0  # seconds by which vehicles in one convoy may lead or lag
 _UNANSWERED = 60.0  # seconds in which a device that is paced by distance would have spoken
@@ -63,12 +65,13 @@ def judge(people: Records, members: Ints, group: Record, now: float) -> None:
     for row in range(count):
         person = people[members[row]]
         gap, doubt, company, with_main = math.inf, 0.0, 0, bodies[row] == main
+        near = row
         for other in range(count):
             company += other != row and bodies[other] == bodies[row]
             if other != row and bodies[other] == main and not people[members[other]].separated:
                 distance = length(x[row] - x[other], y[row] - y[other])
                 if distance < gap:
-                    gap, doubt = distance, errors[row] + errors[other]
+                    gap, doubt, near = distance, errors[row] + errors[other], other
                 if with_main and gap < apart / 2:
                     break
         person.gap = gap if gap < math.inf else person.gap
@@ -87,9 +90,26 @@ def judge(people: Records, members: Ints, group: Record, now: float) -> None:
             widest = (company + (2 if count > 2 else 3)) * apart
             if gap < widest and not _have_spoken(people, members, row):
                 continue
+            if doubt > _COARSE and not _outweighs(
+                gap - apart, doubt, person, people[members[near]]
+            ):
+                continue
             shown = _shown_apart(people, members, bodies, main, row, apart, now)
             needed = _TO_CONFIRM if gap > apart + 2 * doubt else _TO_CONFIRM_NARROWLY
             person.separated = NEVER < person.apart_since <= shown - needed
+
+
+@kernel
+def _outweighs(excess: float, doubt: float, one: Record, other: Record) -> bool:
+    """Whether a gap stands, though a fix at one end of it is from masts and not from satellites.
+
+    Those are often out by several times their stated error. A phone that has nothing newer sends
+    the same one again, however far it has gone since, and the gate doubts most such repeats.
+    """
+    for end in one, other:
+        if end.accuracy > _ONE_MAST and (end.last_step == 0 or end.reported > end.t):
+            return False
+    return excess > _COARSE_ERRORS * doubt
 
 
 @kernel

@@ -100,3 +100,20 @@ def test_places_agree_with_shapely(kind):
         shape(corners) if shape else shapely.Point(30, 30), shapely.points(points)
     )
     assert [covers(ground, x, y, 3.0) for x, y in points] == (distance <= 9).tolist()
+
+
+@pytest.mark.parametrize(
+    ("behind", "accuracy", "told"),
+    [(450, 150, []), (450, 10, ["separated:a"]), (1500, 150, ["separated:a"])],
+)
+def test_a_coarse_fix_must_be_out_by_several_times_its_error(behind, accuracy, told):
+    t = np.arange(0, 1500, 30)
+    place = along(WALK, t) - behind * along({300: 0, 900: 1}, t)
+    scene = Scene(1500).fixes("a", t, place, np.where(t < 300, 5, accuracy))
+    assert keys(scene.walk(10, b=WALK, c=WALK).follow(party("abc")).play()) == told
+
+
+def test_a_phone_that_repeats_the_place_of_a_mast_on_a_train_is_not_separated():
+    t, train = np.arange(0, 1000, 30), {0: 0, 100: 0, 1000: 22_000}
+    scene = Scene(1000).fixes("a", t, 300.0 * (t > 100), np.where(t < 100, 5, 1200))
+    assert keys(scene.walk(10, b=train, c=train).follow(party("abc")).play()) == []

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice, pairwise, zip_longest
@@ -177,6 +178,10 @@ def _number(text: Any) -> float:
 
 def instants(texts: Sequence[Any], request: Request) -> Floats:
     """One track's ISO 8601 times in Unix seconds, or NaN. With no zone, they are in `--zone`."""
+    with suppress(TypeError, ValueError, OverflowError):  # most logs are whole, and name zones
+        times = list(map(datetime.fromisoformat, texts))
+        if all(time.tzinfo for time in times):
+            return np.fromiter(map(datetime.timestamp, times), float, len(times))
     seconds, is_local = np.array([_instant(text) for text in texts]).reshape(-1, 2).T
     local = np.flatnonzero(is_local)
     seconds[local] = from_local(seconds[local], np.zeros(len(local), int), request.reading.zone)

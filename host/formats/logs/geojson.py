@@ -77,6 +77,13 @@ def _points(features: list[Any], request: Request) -> Part:
 
     reading, places = request.reading, {"x", "y", "lat", "lon"}
     properties = [feature.get("properties") or {} for feature in features]
+    ids = [feature.get("id") for feature in features]
+    if None not in ids and 2 * len(set(map(str, ids))) <= len(
+        ids
+    ):  # they repeat, so they are names
+        properties = [
+            own and {"uid": name} | own for name, own in zip(ids, properties, strict=True)
+        ]
     keys = dict.fromkeys(key for own in properties for key in own)
     names = [key for key in keys if not roles_named([key], reading) & places]
     if not roles_named(names, reading) & TIME_ROLES:

@@ -9,7 +9,7 @@ import numpy as np
 from host.errors import InputError
 from host.formats.logs.gathering import Track, gather_tracks, instants, number_rows, numbers
 from host.formats.maps import Shape
-from host.formats.markup import Element, documents, leaves, local_name
+from host.formats.markup import Element, documents, local_name
 from host.formats.reading import Part, Request
 
 
@@ -39,17 +39,33 @@ def _track(track: Element, request: Request) -> Track:
 def _timed_points(root: Element, request: Request) -> Iterator[Track]:
     """Points go by their own name if names repeat, and otherwise by their folder's."""
     for folder in root.iter("{*}kml", "{*}Document", "{*}Folder"):
-        marks = [leaves(mark) for mark in folder.iterchildren("{*}Placemark")]
-        marks = [mark for mark in marks if "Point" in mark and ("when" in mark or "begin" in mark)]
-        names = {mark.get("name", "") for mark in marks}
+        marks = list(_marks(folder))
+        names = {mark[0] for mark in marks}
         by_own_name = "" not in names and len(names) * 2 <= len(marks)
         tracks, common = defaultdict(list), _name(folder)
         for mark in marks:
-            tracks[mark["name"] if by_own_name else common].append(mark)
+            tracks[mark[0] if by_own_name else common].append(mark)
         for name, own in tracks.items():
-            times = [mark.get("when") or mark.get("begin") for mark in own]
-            places = [mark.get("coordinates", "").split(",") for mark in own]
-            yield Track(name, _table(times, places, request))
+            places = [mark[2].split(",") for mark in own]
+            yield Track(name, _table([mark[1] for mark in own], places, request))
+
+
+def _marks(folder: Element) -> Iterator[tuple[str, str, str]]:
+    """The name, time and coordinates of each point that has a time."""
+    space = str(folder.tag).removesuffix(local_name(folder))
+    point, name, when, begin, coordinates, data = tags = [
+        space + tag for tag in ("Point", "name", "when", "begin", "coordinates", "Data")
+    ]
+    for mark in folder.iterchildren("{*}Placemark"):
+        texts = {part.tag: part.text or "" for part in mark.iter() if part.tag in tags}
+        if point in texts and (when in texts or begin in texts):
+            place = "" if data in texts and _has_no_fix(mark) else texts.get(coordinates, "")
+            yield texts.get(name, ""), texts.get(when) or texts.get(begin, ""), place
+
+
+def _has_no_fix(mark: Element) -> bool:
+    """As an inReach says of a message that it sent without one."""
+    return mark.findtext("*/{*}Data[@name='Valid GPS Fix']/{*}value", "").strip() == "False"
 
 
 def _table(times: list[str | None], places: list[list[str]], request: Request) -> np.ndarray:

@@ -8,7 +8,7 @@ from host.arrays import Flags, Floats, Ints
 from host.errors import InputError
 from host.formats.notices import note
 from host.formats.reading import MAX_METRES, MAX_SECONDS, METRES, Part, Reading
-from host.formats.receivers import accuracy_of, credible_measures, from_bearings
+from host.formats.receivers import KNOT, accuracy_of, credible_measures, from_bearings
 from host.formats.tables.cells import Cells
 from host.formats.tables.identities import read_squads, read_subjects
 from host.formats.tables.periods import in_sequence
@@ -16,7 +16,7 @@ from host.formats.tables.timestamps import read_times, time_role
 from host.formats.zones import from_local
 from host.recording import BOARD_MEASURES, LABEL_COLUMNS, Coded, Recording
 
-NO_FIX = ("no fix", "nofix", "no_fix", "invalid", "void", "v")
+NO_FIX = ("no fix", "nofix", "no_fix", "no sats", "failed", "invalid", "void", "v")
 # What a column of each role says of a row that is not to be used.
 REJECTING = {
     "valid": (*NO_FIX, "false", "f", "no", "n", "0", "0.0"),
@@ -25,6 +25,7 @@ REJECTING = {
     "status": NO_FIX,
     "outlier": ("true", "t", "yes", "y", "1", "1.0"),
 }
+NO_KNOTS, NO_COURSE = 102.3, 360  # how ships say that they do not know
 MAX_DEGREES_A_SECOND = 0.003  # an airliner's speed
 
 
@@ -111,7 +112,22 @@ def _metres(cells: Cells, accepted: Flags, reading: Reading) -> tuple[Floats, Fl
     axes = {role: _scaled(cells, role, reading.unit) for role in "xy"}
     for role, values in axes.items():
         cells.require(role, accepted & (np.abs(values) > MAX_METRES), ", which is beyond any site")
-    return axes["x"], axes["y"], _located(cells, axes, accepted)
+    located = _located(cells, axes, accepted)
+    if "utm_zone" in cells:
+        _check_one_grid(cells, located)
+    return axes["x"], axes["y"], located
+
+
+def _check_one_grid(cells: Cells, located: Flags) -> None:
+    """Each UTM zone counts from its own meridian. The band's letter makes no difference."""
+    zone = cells.fetch(r"coalesce(try_cast(regexp_extract(utm_zone::varchar, '\d+') as int), 0)")
+    known = located & (zone > 0)
+    cells.require(
+        "utm_zone",
+        known & (zone != zone[known.argmax()]),
+        ", but earlier rows are in another UTM zone, so their metres cannot be compared. "
+        "Give degrees, or --column utm_zone= if it means something else",
+    )
 
 
 def _located(cells: Cells, axes: dict[str, Floats], used: Flags) -> Flags:
@@ -192,6 +208,10 @@ def _measures(cells: Cells) -> dict[str, Floats]:
     roles = {name: name for name in ("accuracy", "speed", "course")}
     roles |= {name: f"board_{name}" for name in BOARD_MEASURES}
     stated = {name: v for name, role in roles.items() if (v := _optional(cells, role)) is not None}
+    if "speed" in stated and cells.header.columns["speed"].scale == KNOT:
+        stated["speed"][np.isclose(stated["speed"], NO_KNOTS * KNOT)] = np.nan
+    if "course" in stated and cells.header.columns["course"].name.lower() == "cog":
+        stated["course"][stated["course"] == NO_COURSE] = np.nan
     measures = credible_measures(stated)
     if (hdop := _optional(cells, "hdop")) is not None:
         quality = _optional(cells, "quality")

@@ -30,6 +30,7 @@ NAMES = {
     "squad": "squad groupname teamname",
     "x": "x posx xpos positionx xposition xcoord xcoordinate xloc xcenter easting utmeasting",
     "y": "y posy ypos positiony yposition ycoord ycoordinate yloc ycenter northing utmnorthing",
+    "utm_zone": "utmzone zone",
     "z": "z posz zpos positionz zposition altitude elevation alt ele",
     "lat": "lat latitude locationlat positionlat gpslat gpslatitude decimallatitude latitudens",
     "lon": "lon longitude lng long locationlong positionlong gpslon gpslongitude decimallongitude "
@@ -40,7 +41,7 @@ NAMES = {
     "longitudehemisphere lonref longituderef gpslongituderef ewindicator eastwest",
     "heading": "heading",
     "compass": "compassheading trueheading",
-    "valid": "valid isvalid validity validfix fixvalid gpsvalid visible",
+    "valid": "valid isvalid validity validfix fixvalid gpsvalid validgpsfix visible",
     "fix": "fix fixtype gpsfix gpsfixtype",
     "status": "fixstatus gpsstatus status",
     "outlier": "outlier isoutlier manuallymarkedoutlier algorithmmarkedoutlier "
@@ -155,9 +156,10 @@ def parse_header(source: str, names: Sequence[str], reading: Reading, labels: bo
     position = ("lat", "lon") if matches.keys() & {"lat", "lon"} else ("x", "y")
     for role in position if matches.keys() & TIME_ROLES else ("t",):
         if role not in matches:
-            raise InputError(
-                f"{source} has no column {role}: {listed}. Name it with --column {role}=NAME"
-            )
+            advice = f"Name it with --column {role}=NAME"
+            if role == "x" and "y" not in matches:
+                advice += ", or for degrees give --column lat=NAME --column lon=NAME"
+            raise InputError(f"{source} has no column {role}: {listed}. {advice}")
     for role, columns in matches.items():
         if len(columns) > 1 and role in REQUIRED:
             twins = " and ".join(f"{c.name!r} (column {c.position + 1})" for c in columns)
@@ -170,6 +172,10 @@ def _settle_meanings(matches: dict[str, list[Column]], is_movebank: bool, readin
     in_degrees, asked = "lat" in matches, reading.columns.keys()
     first = {role: columns[0] for role, columns in matches.items()}
     unused = set() if in_degrees else set(ON_EARTH)
+    if "utm_zone" in first and (
+        in_degrees or "easting" not in _key(first.get("x", first["utm_zone"]).name)
+    ):
+        unused.add("utm_zone")  # such as a zone of a pitch
     if "valid" in first and _key(first["valid"].name) == "visible" and not is_movebank:
         unused.add("valid")  # it tells what a camera saw
     for role in "speed", "course":

@@ -1,9 +1,12 @@
 """What a source says of its own rows is honoured, and what is hard to believe is told."""
 
+import json
+
 import numpy as np
 import openpyxl
 import pytest
 
+from host.errors import InputError
 from host.formats import Reading, read_landmarks, read_recording, write_recording
 from host.formats.projection import to_degrees
 
@@ -234,3 +237,37 @@ def test_caltopos_markers(shared):
 
     assert names("caltopo_marker.json") == ["IPP", "AA"]
     assert names("two_clues.json") == ["Footprint 1", "Footprint 2"]
+
+
+def test_metres_in_two_utm_zones_are_refused_but_other_zones_are_ignored(read):
+    rows = "0,735900,5150000,31T", "1,735910,5150000,31U", "2,264100,5150000,32T"
+    assert len(read(table("t,easting,northing,zone", *rows[:2]))) == 2
+    assert len(read(table("t,x,y,zone", *rows))) == 3
+    with pytest.raises(InputError, match=r"line 4: zone is '32T'.*another UTM zone"):
+        read(table("t,easting,northing,zone", *rows))
+
+
+def test_a_ships_marks_for_unknown_are_no_speed_or_course(read):
+    ship = read(table("t,lat,lon,SOG,COG", "0,55,12,102.3,360", "1,55,12,0,90"))
+    for measure in "speed", "course":
+        assert ship.measures[measure] == pytest.approx([np.nan, 0], nan_ok=True)
+
+
+def test_a_kml_point_that_says_it_has_no_fix_is_left_out(read, caplog):
+    marks = "".join(
+        f"<Placemark><TimeStamp><when>2026-05-14T09:00:0{n}Z</when></TimeStamp><ExtendedData>"
+        f'<Data name="Valid GPS Fix"><value>{n != 1}</value></Data></ExtendedData>'
+        "<Point><coordinates>13,46</coordinates></Point></Placemark>"
+        for n in range(3)
+    )
+    kml = f'<kml xmlns="http://www.opengis.net/kml/2.2"><Folder>{marks}</Folder></kml>'
+    assert read(kml, "feed.kml").t.tolist() == [NINE, NINE + 2]
+    assert "left out 1 track points" in caplog.text
+
+
+@pytest.mark.parametrize(("ids", "subjects"), [("abab", ("a", "b")), ("abcd", ("walk",))])
+def test_geojson_points_go_by_ids_that_repeat(read, ids, subjects):
+    point = {"type": "Feature", "geometry": {"type": "Point", "coordinates": [13, 46]}}
+    features = [point | {"id": name, "properties": {"time": t}} for t, name in enumerate(ids)]
+    text = json.dumps({"type": "FeatureCollection", "features": features})
+    assert read(text, "walk.geojson").subject.names == subjects

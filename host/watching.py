@@ -24,6 +24,7 @@ EntryKind = Literal[
     "note",  # from a subject's board: the values of its own module, or an event
     "recall",  # of a subject, or with none of all: on
     "undated",  # the fixes from this entry's time to `until` have a wrong date, and raise nothing
+    "end",  # of a recording: later fixes have a wrong date, and raise nothing
     "outage",  # the host was down from this entry's time to `until`
 ]
 

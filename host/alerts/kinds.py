@@ -23,7 +23,10 @@ KINDS = {
     "overdue": Kind(2, "{party} is overdue: {who} {is} not back at {base}", "{party} is back"),
     "silent": Kind(2, "{who} {silence}", "{who} {is} no longer silent", SILENT),
     "separated": Kind(
-        2, "{who} is separated from {rest}, by {gap} m", "{who} is no longer separated", SEPARATED
+        2,
+        "{who} is separated from {rest}, by {gap} m{caveat}",
+        "{who} is no longer separated",
+        SEPARATED,
     ),
     "stationary": Kind(
         2, "{who} has not moved for {still}", "{who} is no longer stationary", STATIONARY

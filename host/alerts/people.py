@@ -9,6 +9,7 @@ import numpy as np
 from host.alerts.findings import CLOCK, FIX, check_bases, follow, wake
 from host.alerts.groups import Rules, lay_out
 from host.alerts.kinds import AT_BASE, HEARD, KINDS, SEPARATED, SILENT, duration, listing
+from host.alerts.separation import UNANSWERED
 from host.alerts.standing import Alert, Alerts
 from host.alerts.tracks import LONG_SILENCE, NEVER, PERSON
 from host.arrays import Ints, grown
@@ -169,7 +170,12 @@ class People:
         group = self.groups[person["group"]]
         others = [name for name in group.members if name not in members]
         facts["rest"] = listing(others) if group.is_crew or len(others) == 1 else group.name
-        facts["gap"] = round(float(person["gap"]))
+        facts["gap"], facts["caveat"] = round(float(person["gap"])), ""
+        mate = self._person(others[0]) if len(others) == 1 else None
+        if mate is not None and mate["by_distance"] > 0 and now - mate["heard"] > UNANSWERED:
+            # A phone that is paced by distance is as quiet at rest as when it is dead.
+            quiet = duration(now - mate["heard"])
+            facts["caveat"] = f"; or {others[0]}'s phone has died, as it was last heard {quiet} ago"
         facts["still"] = duration(now - person["stay_began"]) if person["t"] > NEVER else ""
         facts["silence"] = f"{has} been silent for {duration(now - heard)}"
         is_speaking = is_one and now - heard < person["patience"]

@@ -25,7 +25,7 @@ _COARSE, _COARSE_ERRORS = 100.0, 3.0  # metres of error, and how many of them ma
 _ONE_MAST = 1000.0  # metres of error
 _BRISK = 1.5  # m/s
 _HEADWAY = 10.0  # seconds by which vehicles in one convoy may lead or lag
-_UNANSWERED = 60.0  # seconds in which a device that is paced by distance would have spoken
+UNANSWERED = 60.0  # seconds in which a device that is paced by distance would have spoken
 
 
 @kernel
@@ -138,7 +138,7 @@ def _shown_apart(
             seen = max(seen, now if mate.by_distance > 0 else mate.t)
             reach = max(speed(mate), _BRISK) * abs(person.t - mate.t) + _error(mate, apart)
             least = min(least, length(person.x - mate.x, person.y - mate.y) - reach)
-    if person.by_distance > 0 and now - person.heard > _UNANSWERED:
+    if person.by_distance > 0 and now - person.heard > UNANSWERED:
         if person.guide < 0 or person.guide_rank >= _FAR:
             return seen if person.gap > 2 * apart else float(person.t)
         # In company when last heard, and so at rest since, or dead.
@@ -234,7 +234,7 @@ def _main_body(people: Records, members: Ints, bodies: Ints) -> int:
         score = 0.001 if person.found & SILENT else 1.0
         if person.separated:
             score -= 1e-4
-        is_resting = person.by_distance > 0 and people[members[0]].t - person.t > _UNANSWERED
+        is_resting = person.by_distance > 0 and people[members[0]].t - person.t > UNANSWERED
         pace = 0.0 if person.at_base or is_resting else min(speed(person), 10.0)
         scores[bodies[row]] += score - 1e-6 * pace
     main = 0

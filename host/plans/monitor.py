@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class PlanWatcher:
     """It takes its plan, the start and all that people do from entries, each at its own time."""
 
-    state = ("has_had_plan", "execution", "alerts", "people")
+    state = ("has_ended", "has_had_plan", "execution", "alerts", "people")
 
     def __init__(
         self, landmarks: Landmarks, names: Mapping[str, Sequence[str]], zone: str | None
@@ -27,6 +27,7 @@ class PlanWatcher:
         self.alerts = Alerts()
         self.people = People(self.alerts)
         self.execution: Execution | None = None
+        self.has_ended = False
 
     @property
     def has_had_plan(self) -> bool:
@@ -68,7 +69,7 @@ class PlanWatcher:
         """Take the fixes up to a time, and stop on the way for each look that is due."""
         people, execution = self.people, self.execution
         until = max(until, people.now)  # an entry that comes late takes effect now
-        while True:
+        while not self.has_ended:
             stop = max(execution.next_look() if execution else math.inf, people.now)
             has_news = not people.advance(min(stop, until))
             if stop > until and not has_news:
@@ -83,6 +84,8 @@ class PlanWatcher:
             self.alerts.acknowledge(entry.details["alert"], *signature(entry))
         elif entry.kind == "clear":
             self.alerts.dismiss(entry.details["alert"], *signature(entry))
+        elif entry.kind == "end":
+            self.has_ended = True
         elif entry.kind == "bad_plan":
             self.alerts.tell("bad_plan", "plan", entry.details["text"])
         elif self.execution:

@@ -66,6 +66,14 @@ def test_such_a_phone_is_missed_when_its_party_moves_on_without_it():
     assert events[-1].t < 1500
 
 
+def test_in_a_party_of_two_the_alert_says_that_such_a_phone_may_have_died():
+    way = {0: 0, 400: 0, 2400: 2000}
+    scene = Scene(1600).walk(at=by_distance(way, 1200), a=way).walk(10, b=way)
+    (alert,) = scene.follow(party("ab")).play()[1:]
+    assert alert.t < 1500
+    assert "or a's phone has died, as it was last heard" in alert.text
+
+
 def test_signs_of_life_put_off_silence_but_not_for_ever():
     scene = Scene(1500).walk(at=range(0, 100, 10), a={0: 0})
     for t in range(100, 1500, 60):

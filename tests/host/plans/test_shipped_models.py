@@ -88,10 +88,11 @@ def test_the_command_follows_a_plan_in_degrees_with_an_area(teamcue, tmp_path):
 
 
 @pytest.mark.parametrize("has_plan", [False, True])
-def test_a_row_dated_1970_starts_nothing_and_raises_nothing(tmp_path, has_plan):
+@pytest.mark.parametrize("wrong", [0, 4e9])
+def test_a_row_with_a_wrong_date_starts_nothing_and_raises_nothing(tmp_path, has_plan, wrong):
     (tmp_path / "plan.toml").write_text(PLAN)
     table = tracks(3, ON_TRACK)
-    table = pd.concat([table[:1], table.assign(t=table.t + 1.8e9)])
+    table = pd.concat([table[:1].assign(t=wrong), table.assign(t=table.t + 1.8e9)])
     plan = tmp_path / "plan.toml" if has_plan else None
     events = Playback.of(read_recording(table), "field", PLACES, plan=plan).recognise()[1]
     assert [e.t for e in events if e.kind == "plan_started"] == [1.8e9] * has_plan

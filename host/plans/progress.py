@@ -62,10 +62,13 @@ class Progress:
         details = {"task": self.name, "party": party, "members": members} | self.measures()
         self.alerts.report(cause, self.name, text, **details)
 
-    def begin(self, members: list[str], waits_for: list[str]) -> None:
-        self.stage, self.began = "active", round(self.alerts.now, 3)
+    def begin(self, members: list[str], waits_for: list[str], since: float = math.inf) -> None:
+        """`since` is when the work began, if it has taken until now to show."""
+        self.stage, self.began = "active", round(min(since, self.alerts.now), 3)
         self.set_members(members)
-        self.tell("task_started", text := f'{listing(members)} began "{self.name}"')
+        self.tell(
+            "task_started", text := f'{listing(members)} began "{self.name}"', began=self.began
+        )
         self.alerts.clear("abandoned", self.name, f'"{self.name}" has been taken up again')
         if waits_for:
             awaited = listing([f'"{name}"' for name in waits_for])

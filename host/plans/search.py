@@ -127,7 +127,7 @@ class Search(Progress):
         if not self.is_open:
             return math.inf
         if self.stage == "waiting" and self._present and self._is_searching():
-            self.begin(self._searchers(), waits_for)
+            self.begin(self._searchers(), waits_for, self.arrived)
         if self.ready and self.share >= self.goal:
             by = f", by {listing(self.members)}" if self.members else ""
             self.end("done", "task_done", f'"{self.name}" is done{by}: {self.share:.0%} is covered')

@@ -34,6 +34,7 @@ def test_a_search_is_done_by_its_share_and_goes_on_counting(every):
     scene = abreast(MORE_LANES | {1500: 50 + 460j}, 1500, every)
     events = scene.play()
     assert [e.kind for e in events[1:]] == ["task_started", "task_done", "plan_done"]
+    assert events[1].details["began"] == step(scene)["began"] <= 50 < events[1].t
     assert 0.8 <= events[2].details["covered"] < 0.83
     assert step(scene)["covered"] == pytest.approx(0.9, abs=0.02)
 

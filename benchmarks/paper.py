@@ -21,7 +21,7 @@ from benchmarks.timing import table
 from host.arrays import Floats, Ints
 from host.chain import CRF, Decoded
 from host.chain.rank_one import RankOneWindow
-from host.cues.pairs import pair_cues
+from host.cues.pairs import nearness_cues, pair_cues
 from host.cues.scales import learn_knots, scaled
 from host.cues.scene import Cues, Scene
 from host.cues.sensing import Sensing
@@ -29,11 +29,12 @@ from host.cues.vectors import length
 from host.formats import read_landmarks, read_recording
 from host.pipeline import recognise
 from host.recognition.options import Options
-from host.recognition.teammates import Seating, Teammates, fit_teammates
+from host.recognition.teammates import Seating, Teammates
 from host.recording import Landmarks, Recording
 from host.training import fit_ticks
 from host.training import train as training
 from host.training.fit_stage import Dataset, Examples
+from host.training.fit_teammates import fit_teammates
 from host.training.fit_ticks import LabelledScene, labelled_scene
 
 TICK = 2000
@@ -75,7 +76,11 @@ class Experiment:
     def table_1(self, scene: Scene) -> Cues:
         """With no window, the paper leaves out all that needs two ticks."""
         wanted = TABLE_1 if self.reach else TABLE_1[:1]
-        return {name: cue for name, cue in pair_cues(scene, {}).items() if name.startswith(wanted)}
+        return {
+            name: cue
+            for name, cue in (nearness_cues(scene) | pair_cues(scene, {})).items()
+            if name.startswith(wanted)
+        }
 
     def scored(
         self, raw: list[Cues], slots: list[tuple[Ints, Ints]], taught: list[int]

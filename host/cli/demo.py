@@ -71,9 +71,8 @@ def view(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     options, recording = Options(lag), read_recording(files, reading, labels=True)
-    has_ball = "ball" in recording.subject.names
     playback = Playback.of(
-        recording, model, landmarks, objects or (), behaviours, plan, reading.zone, field, has_ball
+        recording, model, landmarks, objects or (), behaviours, plan, reading.zone, field
     )
     model = model or default_model(recording.origin is not None, recording.format)
     with progress("Recognising") as advance:

@@ -156,7 +156,7 @@ def each_subject(scene: Scene) -> list[Ints]:
 def find_teams(model: Teammates, cues: Cues, scene: Scene, options: Options) -> Ints:
     run = model.run(options, TICK)
     run.step(cues, scene)
-    return run.pull(None, len(scene)).label
+    return run.settle(None, len(scene)).label
 
 
 def rows_of(third: LabelledScene, team: Ints, activity: Ints) -> pd.DataFrame:

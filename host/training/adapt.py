@@ -74,7 +74,7 @@ def _rehearsing(base: Classifier, dataset: Dataset, unshown: Ints) -> Dataset:
     if len(unshown) == 0:
         return dataset
     random, known = np.random.default_rng(0), np.flatnonzero(dataset.labels >= 0)
-    each = max(len(known) // 10, 30)
+    each = max(len(known) // 3, 30)
     mean, spread = base.typical[unshown.repeat(each)].transpose(1, 0, 2)
     values = random.normal(mean, spread).clip(0, 1)
     places = random.choice(known, len(values))

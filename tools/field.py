@@ -165,7 +165,17 @@ def build(folder: Path, held_out: bool = False) -> Model:
     mixed = [recordings[n] for n in np.random.default_rng(0).permutation(len(recordings))]
     with threadpool_limits(1):
         model = train_on_fixes(mixed, [{}] * len(mixed), NAMES, SENSING, recipes=RECIPES)
-    return replace(model, about=ABOUT, pooling=15.0)
+    return finished(model)
+
+
+def finished(model: Model) -> Model:
+    """With the settings that fitting does not find, since it scores pairs and not teams.
+
+    Linkage has a margin of its own, so pairs as steady as fitted would show a split late.
+    """
+    team = model.stages["team"]
+    team = replace(team, chains=replace(team.chains, steadiness=3.0), threshold=0.6)
+    return replace(model, stages=model.stages | {"team": team}, about=ABOUT, pooling=15.0)
 
 
 if __name__ == "__main__":

@@ -71,11 +71,12 @@ def test_a_split_is_seen_within_two_minutes_and_two_fixes(every):
     assert teams_after(recording, 900 + 120 + 2 * every) == [["ann", "bob"], ["cat", "dan"]]
 
 
-def test_teams_that_rest_side_by_side_stay_two():
-    def path(way, beside):
-        return lambda t: way * 1.3 * (np.minimum(t - 1500, 0) + np.maximum(t - 1800, 0)) + beside
+def test_a_team_that_stops_beside_another_stays_apart_from_it():
+    def path(way, arrives, place):
+        return lambda t: way * 1.3 * (np.minimum(t - arrives, 0) + np.maximum(t - 1800, 0)) + place
 
-    paths = {"a": path(1, 0), "b": path(1, 4j), "c": path(-1, 25), "d": path(-1, 25 + 4j)}
+    paths = {"a": path(1, 1200, 0), "b": path(1, 1200, 4j)}
+    paths |= {"c": path(-1, 1500, 12), "d": path(-1, 1500, 12 + 4j)}
     assert teams_after(tracks(paths, 15, 2400), 200) == [["a", "b"], ["c", "d"]]
 
 

@@ -100,7 +100,7 @@ def _task(operation: Operation, step: Json) -> tuple[str, ...]:
     def times(*kinds: str) -> list[float]:
         own = (event for event in operation.events if event.get("task") == step["name"])
         own = (event for event in own if event["kind"] in kinds and event["t"] >= since)
-        return [event.get("began", event["t"]) for event in own]
+        return [event.get("began") or event["t"] for event in own]
 
     since = operation.plan.get("started") or operation.span[0]
     is_over = step["state"] not in ("waiting", "active")

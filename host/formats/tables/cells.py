@@ -70,7 +70,7 @@ class Cells:
         # Through text, a float32 0.1 stays 0.1.
         cell = f"{role}::varchar" if self.type(role) == "FLOAT" else role
         values = self._cast(role, cell)
-        if np.isinf(values).any():
+        if np.isinf(values).any() or self._points_are_thousands(role):
             values = self._cast(role, self._respelt(role))
         self.require(role, np.isinf(values), NOT_A_NUMBER)
         return values
@@ -96,6 +96,13 @@ class Cells:
         otherwise = f"if({is_empty(role)}, 'nan'::double, 'inf'::double)"
         return self.fetch(f"coalesce(try_cast({cell} as double), {otherwise})")
 
+    def _points_are_thousands(self, role: str) -> bool:
+        """An easting of 735.900 says nothing of that, but a northing of 5.150.000 does."""
+        other = {"x": "y", "y": "x"}.get(role, "")
+        if other not in self or self.type(other) != "VARCHAR":
+            return False
+        return self.first("rowid", rf"regexp_matches({other}, '\d\.\d{{3}}[.,]\d')") is not None
+
     def _respelt(self, role: str) -> str:
         """The column with a decimal point and no marks between thousands."""
         text = f"replace(trim({role}::varchar), '{MINUS}', '-')"
@@ -117,7 +124,7 @@ class Cells:
             comma = self.first("rowid", f"contains({text}, ',')")
             if comma is not None and not self.commas_are_decimal:
                 self.refuse(role, comma, ": its comma could mark decimals or thousands")
-            commas_are_decimal = comma is not None
+            commas_are_decimal = comma is not None or self._points_are_thousands(role)
         marks = ",." if commas_are_decimal else ".,"
         return f"translate({text}, '{marks}{SPACES}', '.')"
 

@@ -122,6 +122,8 @@ def _check_one_grid(cells: Cells, located: Flags) -> None:
     """Each UTM zone counts from its own meridian. The band's letter makes no difference."""
     zone = cells.fetch(r"coalesce(try_cast(regexp_extract(utm_zone::varchar, '\d+') as int), 0)")
     known = located & (zone > 0)
+    if not known.any():
+        return
     cells.require(
         "utm_zone",
         known & (zone != zone[known.argmax()]),

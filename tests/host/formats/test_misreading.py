@@ -243,8 +243,15 @@ def test_metres_in_two_utm_zones_are_refused_but_other_zones_are_ignored(read):
     rows = "0,735900,5150000,31T", "1,735910,5150000,31U", "2,264100,5150000,32T"
     assert len(read(table("t,easting,northing,zone", *rows[:2]))) == 2
     assert len(read(table("t,x,y,zone", *rows))) == 3
+    with pytest.raises(InputError):
+        read(table("t,easting,northing,zone"))
     with pytest.raises(InputError, match=r"line 4: zone is '32T'.*another UTM zone"):
         read(table("t,easting,northing,zone", *rows))
+
+
+def test_one_axis_shows_that_the_others_points_mark_thousands(read):
+    fixes = read(table("t;easting;northing", "0;735.900;5.150.000", "1;735.910;5.150.000"))
+    assert (fixes.x.tolist(), fixes.y[0]) == ([735_900, 735_910], 5_150_000)
 
 
 def test_a_ships_marks_for_unknown_are_no_speed_or_course(read):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from host.cli.site_arguments import Folder, Name, open_site, standing, tell
+from host.errors import InputError
 
 if TYPE_CHECKING:
     from host.watching import EntryKind
@@ -34,7 +35,10 @@ def alerts(folder: Folder) -> None:
     """List the standing alerts, the most urgent first."""
     from host.live.outputs.terminal import print_alerts
 
-    with open_site(folder) as site:
+    with open_site(folder) as site, site.open_labels() as labels:
+        if labels.facts.status is None and site.record.first_time() is not None:
+            when = "try again shortly" if site.is_served() else f"run teamcue serve {folder}"
+            raise InputError(f"the alerts have yet to be worked out from the record: {when}")
         if not site.is_served():
             tell("The host is not running, so this is how things stood when it stopped.")
         print_alerts(standing(folder).get("alerts") or [], site.settings.zone)

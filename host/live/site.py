@@ -197,8 +197,8 @@ class Site:
             from host.cues.places import require
 
             require(self.model().roles, landmarks)
-        # Once the record has a plan, a bad edit is only told, and must not keep a host down.
-        if self.plan_path.exists() and not self.record.last_entry("plan"):
+        # Once a site is in use, a bad plan is only told, and must not keep its host down.
+        if self.plan_path.exists() and self.record.first_time() is None:
             from host.plans.plan import read_plan
 
             read_plan(self.plan_path, landmarks, self.model().names)

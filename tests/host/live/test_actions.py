@@ -185,3 +185,12 @@ def test_the_settings_choose_the_decoder(tmp_path, settings, wanted):
 def test_by_default_a_site_settles_by_viterbi_at_its_models_lag(bench):
     options = bench.site.options()
     assert options.decoder == "viterbi" and options.lag == bench.site.model().lag > 0
+
+
+def test_lost_labels_are_not_taken_to_mean_that_no_alert_stands(bench, teamcue):
+    bench.walk(range(5), ann=0)
+    bench.label()
+    assert "No alert stands" in teamcue("alerts", bench.site.folder).stdout
+    for file in bench.site.folder.glob("labels.db*"):
+        file.unlink()
+    assert "yet to be worked out" in teamcue("alerts", bench.site.folder, status=2).stderr

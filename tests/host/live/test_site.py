@@ -57,6 +57,14 @@ def test_landmarks_in_degrees_place_a_site_and_faults_name_the_users_file(tmp_pa
     assert Site.create(tmp_path / "site", landmarks=places).origin == (46.5, 7.9)
 
 
+def test_a_bad_plan_keeps_a_host_down_only_until_the_site_is_in_use(bench):
+    bench.site.plan_path.write_text("[[task]\n")
+    with pytest.raises(InputError, match=r"plan\.toml"):
+        bench.site.check()
+    bench.walk(range(3), ann=0)
+    bench.site.check()
+
+
 def test_a_site_is_never_made_over_another(site):
     with pytest.raises(InputError, match="not empty"):
         Site.create(site.folder)

@@ -167,3 +167,11 @@ def test_a_second_search_of_the_same_ground_needs_tracks_of_its_own():
         second = scene.status["plan"]["steps"][-1]
         assert second["state"] == "waiting"
         assert second["covered"] < 0.15
+
+
+def test_only_the_latest_strides_are_kept(monkeypatch):
+    monkeypatch.setattr("host.plans.strides.KEPT", 42)
+    scene = edited('name = "other", at = "hut", lasts = 60', [SEARCH], 1450, 1451)
+    scene.play(cuts=[300, 900])
+    # Three searchers have 14 strides each, of 12 to 15 m, on the last lanes.
+    assert step(scene)["coverage"] == pytest.approx(20 * 42 * 13.5 / 200**2, abs=0.04)

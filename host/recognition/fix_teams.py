@@ -13,6 +13,7 @@ from host.recognition.teams import ONE, merge_nearest
 
 _LINGERS = 600_000  # milliseconds after its row has expired for which a subject keeps its team
 _FRESH = 120_000  # milliseconds at which a pair's probability counts half in an average
+_NEW, _STRANGER = 256, 96  # the weights of a pair just compared, and of one out of reach
 _MARGIN = 0.15  # by which the mean probability must pass the threshold, to merge or to split
 _CROWD = 24  # the size from which linkage waits between runs, since its work grows as the square
 
@@ -256,11 +257,20 @@ def _link_again(
             other = own.mate[seat]
             if _is_here(other, now, members) and members[other].local >= 0:
                 ends[2 * edges], ends[2 * edges + 1] = index, members[other].local
-                sizes[edges] = 1 + 256 * _FRESH // (_FRESH + now - own.when[seat])
+                sizes[edges] = 1 + _NEW * _FRESH // (_FRESH + now - own.when[seat])
                 weights[edges] = sizes[edges] * int(
                     ONE * _pull(listed[index], seat, register, members)
                 )
                 edges += 1
+        # With seats to spare, whoever has none is out of reach. Otherwise one who changes teams
+        # between two fixes would join teams that are far apart.
+        spare = _spare_seats(own.mate) if count <= _CROWD else 0
+        for far in range(count if _is_here(listed[index], now, members) else 0):
+            other = listed[far]
+            if spare and far != index and _are_strangers(listed[index], other, now, members):
+                ends[2 * edges], ends[2 * edges + 1] = index, far
+                sizes[edges], weights[edges] = _STRANGER, 0
+                edges, spare = edges + 1, spare - 1
     for index in range(count):
         members[listed[index]].local = -1
     if waits:
@@ -269,6 +279,20 @@ def _link_again(
     group, space = work.group[:count], work.linkage[: 7 * count].reshape(7, count)
     merge_nearest(ends[: 2 * edges], weights, sizes, threshold * ONE, group, links, space)
     return regroup(register, listed[:count], group, work.leaders)
+
+
+@kernel
+def _spare_seats(mates: Ints) -> int:
+    spare = 0
+    for seat in range(SEATS):
+        spare += mates[seat] < 0
+    return spare
+
+
+@kernel
+def _are_strangers(one: int, other: int, now: int, members: Records) -> bool:
+    seated = seat_of(members[one].mate, other) >= 0 or seat_of(members[other].mate, one) >= 0
+    return _is_here(other, now, members) and not seated
 
 
 @kernel

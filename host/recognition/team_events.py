@@ -83,7 +83,7 @@ class TeamEvents:
         return events
 
     def _event(self, time: int, subjects: Ints, roster: Roster) -> Event:
-        members = [roster.names[subject] for subject in subjects]
+        members = sorted(roster.names[subject] for subject in subjects)
         *others, last = members
         if len(members) > MAX_NAMES:
             others, last = members[:MAX_NAMES], f"{len(members) - MAX_NAMES} more"

@@ -128,3 +128,13 @@ def test_real_recordings(shared, name, least):
     found = team_figures(moments(recognise(recording, FIELD)))
     assert found["pair F1"] >= least and found["flips"] <= 3
     assert share(recording, "sweep") <= 0.03
+
+
+def test_one_who_changes_teams_between_two_fixes_does_not_join_them():
+    paths = {"a": walker(0), "b": walker(4), "d": walker(3000), "e": walker(3004)}
+    paths["c"] = lambda t: 1.3 * t + 1j * np.where(t < 9000, 8, 3008)
+    recording = tracks(paths, 900, 18_000)
+    seen = moments(recognise(recording, FIELD))
+    keys = seen.recording.milliseconds * 100 + seen.labels["team"].codes
+    names = seen.recording.subject.text()
+    assert not set(keys[np.isin(names, ["a", "b"])]) & set(keys[np.isin(names, ["d", "e"])])

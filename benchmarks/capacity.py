@@ -241,27 +241,9 @@ def peak(devices: int, batch: int) -> list[object]:
     return [batch, f"{bare:,.0f}", f"{host:,.0f}", f"{host / bare:.2f}", lost]
 
 
-def flush_rate(phones: int, fixes: int = 4000) -> list[object]:
-    """Phones that each send a backlog over HTTP, a fix at a time."""
-
-    def flush(path: str) -> None:
-        with closing(HTTPConnection(site.address, site.settings.port)) as link:
-            for ago in range(fixes // phones, 0, -1):
-                link.request("GET", f"{path}?lat=12.5&lon=45.25&timestamp={now - 1000 * ago}")
-                link.getresponse().read()
-
-    with crowd_of(phones) as crowd, served(site := crowd.site), ThreadPoolExecutor(phones) as pool:
-        keys = [site.registry.phone(subject.name).key for subject in site.registry.subjects()]
-        now = clock.now()
-        list(pool.map(flush, [f"/osmand/{key.decode()}" for key in keys]))
-        stored = site.record.one("SELECT count(*) FROM positions")
-        return [phones, f"{stored * 1000 / (clock.now() - now):,.0f}", fixes - stored]
-
-
 def main(devices: int = 10_000, seconds: int = 300) -> None:
     columns = ["Frames in a datagram", "Bare loop", "Host", "Ratio", "Lost"]
     table("Peak frames a second", columns, (peak(devices, batch) for batch in (1, 10)))
-    table("Backlogs over HTTP", ["Phones", "Fixes a second", "Lost"], map(flush_rate, (1, 50)))
     title = f"{devices:,} devices at 1 Hz for {seconds} s"
     table(title, ["Figure", "Measured"], endurance(devices, seconds))
 

@@ -98,9 +98,9 @@ class Playback:
             places = places | read_landmarks(landmarks, recording.origin)
         setup, things = Setup(model, places, zone=zone), (*model.objects, *object_names(objects))
         if behaviours is not None or (narrate and not model.behaviours):
-            from host.behaviours.setting import suit
+            from host.behaviours.adapting import adapt_to
 
-            written, places = suit(behaviours, recording, places, things, field)
+            written, places = adapt_to(behaviours, recording, places, things, field)
             setup = replace(setup, behaviours=written, landmarks=places)
         start, entries = opening(recording.milliseconds)
         if plan is not None:

@@ -15,7 +15,7 @@ from firmware_sim.deploy.bundle import Configuration
 from firmware_sim.interpreter import Endless
 from firmware_sim.measure import Oversized, measure
 from firmware_sim.walks import made_up_walk
-from host.behaviours import definitions, setting, tables
+from host.behaviours import adapting, definitions, tables
 from host.errors import InputError
 from host.live.addresses import EVERYWHERE
 from host.live.site import Site
@@ -131,7 +131,7 @@ def _configure(site: Site, order: Order, board: Board, is_remote: bool) -> Confi
         configuration = replace(configuration, address=address, wifi=order.wifi)
     if order.behaviours:
         landmarks = site.landmarks()
-        wanted = definitions.load(order.behaviours).on_field(setting.pitch_length(landmarks))
+        wanted = definitions.load(order.behaviours).on_field(adapting.pitch_length(landmarks))
         known = {subject.name: subject.squad for subject in site.registry.subjects()}
         squad = order.squad or known.get(order.subject, "")
         onboard = tables.onboard_settings(wanted, configuration.fix_interval, landmarks, squad)

@@ -7,8 +7,8 @@ import numpy as np
 
 from host.arrays import Floats, Ints
 from host.arrays import Table as Columns
+from host.behaviours.banks import NOBODY, Sightings
 from host.behaviours.definitions import Kind
-from host.behaviours.lanes import NOBODY, Sightings
 from host.behaviours.tables import Table, chain_table
 from host.recognition.model import Model
 from host.ticks import Roster

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from host.arrays import Ints, run_starts
+from host.behaviours.banks import NOBODY, Change, Lanes
 from host.behaviours.definitions import BLANK, Definitions
-from host.behaviours.lanes import NOBODY, Change, Lanes
 from host.behaviours.learned import Learned, Scored
 from host.behaviours.observations import Written
 from host.errors import InputError

@@ -10,8 +10,8 @@ import numpy as np
 from edge.regions import View, likelihoods
 from host.arrays import Flags, Floats, Ints
 from host.behaviours import tables
+from host.behaviours.banks import NOBODY, Sightings, Smoother
 from host.behaviours.definitions import ANYONE, Behaviour, Definitions
-from host.behaviours.lanes import NOBODY, Sightings, Smoother
 from host.cues import places
 from host.cues.neighbours import nearest_pairs
 from host.cues.resample import NEVER, Resampler

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from host.arrays import Floats, run_starts
-from host.behaviours.lanes import NOBODY
+from host.behaviours.banks import NOBODY
 from host.behaviours.narrator import Narrator
 from host.behaviours.tables import Table
 from host.errors import InputError, need

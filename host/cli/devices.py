@@ -297,10 +297,10 @@ def _landmarks(path: Path | None, recording: "Recording | None" = None) -> "Land
 
 def _onboard(source: str, tick: int, landmarks: "Landmarks | None", walk: "Recording") -> Any:
     """What a behaviour costs does not depend on where its goal is, so any goals will do."""
-    from host.behaviours import definitions, setting, tables
+    from host.behaviours import adapting, definitions, tables
 
     wanted, squad = definitions.load(source), walk.squads[walk.subject.codes[0]] or "own"
-    places = setting.goals(wanted.field or 100, squad) | (landmarks or {})
+    places = adapting.goals(wanted.field or 100, squad) | (landmarks or {})
     return tables.onboard_settings(wanted, tick, places, squad)
 
 

@@ -220,7 +220,7 @@ def evaluate(
     else:
         report.show(result)
     if plot:
-        from host.training.timeline import draw
+        from host.training.label_plot import draw
 
         draw(result.tested[0], plot)
 

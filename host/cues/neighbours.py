@@ -7,7 +7,7 @@ import numpy as np
 
 from host.arrays import Floats, Ints, grown, run_starts
 from host.compiled import kernel
-from host.cues.trails import MEMORY
+from host.cues.trailing_means import MEMORY
 
 NEIGHBOURS = 10  # so that all pairs count in a squad of up to eleven
 _CROWD = 500  # the size of group from which a k-d tree is quicker than a sweep

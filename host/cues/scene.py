@@ -10,7 +10,7 @@ from host.arrays import Flags, Floats, Ints, Singles, grown
 from host.cues import places
 from host.cues.neighbours import Neighbours, Pairs
 from host.cues.past import Past
-from host.cues.trails import TrailingMeans
+from host.cues.trailing_means import TrailingMeans
 from host.cues.vectors import polar
 from host.recording import Landmarks
 from host.ticks import Poses, Roster

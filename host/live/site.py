@@ -163,8 +163,8 @@ class Site:
 
         landmarks, behaviours = self.landmarks(), None
         if source := self.settings.behaviours:
+            from host.behaviours.adapting import pitch_length
             from host.behaviours.definitions import load
-            from host.behaviours.setting import pitch_length
 
             behaviours = load(self.file_or_name(source), pitch_length(landmarks))
         return Setup(self.model(), landmarks, behaviours, self.settings.zone)

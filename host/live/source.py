@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from host.arrays import Ints
 from host.live import clock
 from host.live.export import positions
-from host.live.labelling.upkeep import bring_in_step
+from host.live.labelling.consistency import bring_in_step
 from host.live.site import Site
 from host.live.store.history import NO_ROWS, Rows, as_ticks, latest_of
 from host.live.store.labels import Labels, Replaced

@@ -62,7 +62,7 @@ def finish_erasures(site: Site) -> bool:
     record = site.record
     if not (subjects := unfinished(site)):
         return True
-    from host.live.labelling.upkeep import finish_erasing
+    from host.live.labelling.consistency import finish_erasing
     from host.page.marks import Marks
 
     try:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from host.arrays import Ints, run_starts
-from host.behaviours.setting import named_objects
+from host.behaviours.adapting import named_objects
 from host.errors import InputError
 from host.page.source import MAX_ROWS, Names, Setting
 from host.page.stretches import Stretches

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from host.formats import grid_references
-from host.page import scene
+from host.page import map_view
 from host.page.actions import Actions
 from host.page.api import Period
 from host.page.endpoints import Seconds, Shared, encoded, get, milliseconds
@@ -94,29 +94,29 @@ class Overview:
     def tracks(self, asked: _Lanes) -> list[Json]:
         subjects = np.array(asked.subjects) if asked.subjects else None
         rows = self.source.ticks(*asked.milliseconds, subjects)
-        return scene.tracks(rows, self.source.setting())
+        return map_view.tracks(rows, self.source.setting())
 
     def timeline(self, asked: _Lanes) -> Json:
         start, end, _ = asked.milliseconds
         return timeline(self.source, start, end, np.array(asked.subjects, np.int64), asked.pixels)
 
     def coverage(self, asked: _Moment) -> Json:
-        return scene.coverage(self.source.coverage(asked.time), self.source.setting())
+        return map_view.coverage(self.source.coverage(asked.time), self.source.setting())
 
     def _people(self, when: int | None, grid: grid_references.Grid) -> bytes:
         when, rows = self.source.present() if when is None else (when, self.source.latest(when))
-        people = scene.people(rows, when or 0, self.source.setting(), grid)
+        people = map_view.people(rows, when or 0, self.source.setting(), grid)
         return encoded({"t": when and when / 1000, "people": people})
 
     def _site(self) -> Json:
         setting, described = self.source.setting(), self._described
         if described is None or described[0] is not setting:
             roster, landmarks = setting.roster, setting.landmarks
-            site = scene.ground(setting) | {
+            site = map_view.ground(setting) | {
                 "model": setting.model,
                 "labels": setting.names,
-                "places": [scene.place(name, one, setting) for name, one in landmarks.items()],
-                "extent": setting.extent and scene.place("", setting.extent, setting),
+                "places": [map_view.place(name, one, setting) for name, one in landmarks.items()],
+                "extent": setting.extent and map_view.place("", setting.extent, setting),
                 "subjects": {
                     "name": roster.names,
                     "squad": roster.squads,

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from host.formats import grid_references
-from host.page import scene
+from host.page import map_view
 from host.page.actions import Actions
 from host.page.endpoints import Shared, body, parse, query, response
 from host.page.shapes import Json
@@ -65,11 +65,11 @@ def _view(source: Source, present: _Present, name: str, grid: grid_references.Gr
     places = {back.get("base"), *(task.get("at") for task in tasks)}
 
     rows = rows[np.isin(rows.subject, [numbers[one] for one in members if one in numbers])]
-    people = scene.people(rows, time or 0, setting, grid)
+    people = map_view.people(rows, time or 0, setting, grid)
     people["name"] = [setting.roster.names[number] for number in people.pop("number")]
     people["team"] = [party if team == party else None for team in people["team"]]
     grids = {task: cells for task, cells in grids.items() if task in own}
-    return scene.ground(setting) | {
+    return map_view.ground(setting) | {
         "t": time and time / 1000,
         "delay": source.delay() / 1000,
         "name": name,
@@ -81,9 +81,9 @@ def _view(source: Source, present: _Present, name: str, grid: grid_references.Gr
         "base": back.get("base"),
         "due": back.get("due"),
         "places": [
-            scene.place(*one, setting) for one in setting.landmarks.items() if one[0] in places
+            map_view.place(*one, setting) for one in setting.landmarks.items() if one[0] in places
         ],
-        "coverage": scene.coverage(grids, setting),
+        "coverage": map_view.coverage(grids, setting),
         "alerts": _alerts(status.get("alerts", []), party, members, own),
     }
 

@@ -9,7 +9,7 @@ from host.chain.decoder import Backlog
 from host.cues.resample import NEVER, Resampler
 from host.cues.scene import Observer
 from host.positions import Positions
-from host.recognition.classifier import Labels
+from host.recognition.classifier import Decision
 from host.recognition.model import Model
 from host.recognition.options import NO_LAG, Options
 from host.recognition.parties import Parties
@@ -37,7 +37,7 @@ class TickRecogniser:
         nobody, numbers = self.resampler.close(NEVER), np.empty(0, np.int64)
         self.unsettled = Backlog(tick=numbers, **vars(nobody))
         self.named = Backlog(tick=numbers, party=numbers, live=numbers)  # its rows of subjects
-        none = Labels(numbers, np.empty(0), np.empty(0, np.bool_))
+        none = Decision(numbers, np.empty(0), np.empty(0, np.bool_))
         self.nothing = self._ticks(nobody, dict.fromkeys(model.columns, none))
 
     @property
@@ -95,7 +95,7 @@ class TickRecogniser:
                 self.named.append(scene.tick, party=party, live=behind)
         return self._ticks(poses, labels), scores
 
-    def _ticks(self, poses: Poses, labels: dict[str, Labels]) -> Ticks:
+    def _ticks(self, poses: Poses, labels: dict[str, Decision]) -> Ticks:
         """`labels` are of the rows of subjects. Objects get -1."""
         rows, count = np.flatnonzero(self.observer.is_subject(poses)), len(poses)
         ticks = Ticks(**vars(poses), labels={}, confidence={}, forced=np.zeros(count, np.bool_))

@@ -9,7 +9,7 @@ from host.arrays import Flags, Floats, Ints, Singles
 from host.chain.decoder import Backlog
 from host.cues.scales import scaled
 from host.cues.scene import Cues, Scene
-from host.cues.trails import Trailed, TrailingMeans
+from host.cues.trailing_means import Trailed, TrailingMeans
 from host.errors import InputError
 from host.recognition.decoding import Chains, Decoding
 from host.recognition.forest import Forest
@@ -21,7 +21,7 @@ _NO_ROWS = np.empty(0, np.int64)
 Scorer = Network | Forest
 
 
-class Labels(NamedTuple):
+class Decision(NamedTuple):
     """For each row of a scene. A team's label is any number that its rows share."""
 
     label: Ints
@@ -29,10 +29,10 @@ class Labels(NamedTuple):
     forced: Flags
 
 
-class Step(NamedTuple):
+class StageOutput(NamedTuple):
     """What a stage makes of a scene at once."""
 
-    labels: Labels
+    labels: Decision
     beliefs: Floats  # of each of its rows or pairs, for later stages
     scores: Floats  # the same before the filter, for watchers
 
@@ -134,16 +134,18 @@ class LabelRun:
         self.trails = classifier.inputs.trails()
         self.decoding = Decoding(classifier.chains, options, tick)
 
-    def step(self, cues: Cues, scene: Scene) -> Step:
+    def step(self, cues: Cues, scene: Scene) -> StageOutput:
         label, beliefs, scores = self._push(cues, scene.poses.subject, scene.tick)
         confidence = beliefs[np.arange(len(label)), label]
-        return Step(Labels(label, confidence, np.zeros(len(label), np.bool_)), beliefs, scores)
+        return StageOutput(
+            Decision(label, confidence, np.zeros(len(label), np.bool_)), beliefs, scores
+        )
 
-    def settle(self, now: int | None, rows: int) -> Labels:
+    def settle(self, now: int | None, rows: int) -> Decision:
         """The next `rows` rows, which are those due at tick `now`, or at the end."""
         decoded = self.decoding.pull(now)
         confidence = decoded.probabilities[np.arange(rows), decoded.label]
-        return Labels(decoded.label, confidence, decoded.forced)
+        return Decision(decoded.label, confidence, decoded.forced)
 
     def _push(self, cues: Cues, slots: Ints, ticks: Ints) -> tuple[Ints, Floats, Floats]:
         inputs, fresh = self.classifier.inputs.read(cues, self.trails, slots, ticks)
@@ -160,15 +162,15 @@ class TeamRun(LabelRun):
         self.pairs = Backlog(tick=_NO_ROWS, a=_NO_ROWS, b=_NO_ROWS)  # that wait to be settled
         self.pushed = self.pulled = 0  # rows of scenes
 
-    def step(self, cues: Cues, scene: Scene) -> Step:
+    def step(self, cues: Cues, scene: Scene) -> StageOutput:
         a, b, ticks = scene.pairs.a, scene.pairs.b, scene.tick[scene.pairs.a]
         if self.decoding.settling:
             self.pairs.append(ticks, a=a + self.pushed, b=b + self.pushed)
             self.pushed += len(scene)
         label, beliefs, scores = self._push(cues, scene.pairs.slot, ticks)
-        return Step(self._group(len(scene), a, b, label, beliefs[:, 1]), beliefs, scores)
+        return StageOutput(self._group(len(scene), a, b, label, beliefs[:, 1]), beliefs, scores)
 
-    def settle(self, now: int | None, rows: int) -> Labels:
+    def settle(self, now: int | None, rows: int) -> Decision:
         decoded = self.decoding.pull(now)
         a, b = (self.pairs[end][: len(decoded)] - self.pulled for end in "ab")
         self.pairs.head += len(decoded)
@@ -179,8 +181,8 @@ class TeamRun(LabelRun):
 
     def _group(
         self, rows: int, a: Ints, b: Ints, label: Ints, together: Floats, settled: bool = False
-    ) -> Labels:
+    ) -> Decision:
         team = link(
             rows, a, b, self.classifier.leaning(label, together, settled), self.classifier.threshold
         )
-        return Labels(team, team_confidence(team, a, b, together), np.zeros(rows, np.bool_))
+        return Decision(team, team_confidence(team, a, b, together), np.zeros(rows, np.bool_))

@@ -15,8 +15,8 @@ from host.chain.viterbi import Viterbi
 from host.compiled import kernel
 from host.cues.neighbours import NEIGHBOURS
 from host.cues.scene import Cues, Scene
-from host.cues.trails import MEMORY
-from host.recognition.classifier import Inputs, Labels, Step
+from host.cues.trailing_means import MEMORY
+from host.recognition.classifier import Decision, Inputs, StageOutput
 from host.recognition.network import Network
 from host.recognition.options import Options
 from host.recognition.teams import link
@@ -97,7 +97,7 @@ class TeammateRun:
         elif options.settles:
             self.decoder = rank_one.RankOneLag(LABELS, ahead)
 
-    def step(self, cues: Cues, scene: Scene) -> Step:
+    def step(self, cues: Cues, scene: Scene) -> StageOutput:
         ticks = scene.tick[scene.pairs.a]
         values = self.model.inputs.read(cues, self.trails, scene.pairs.slot, ticks).values
         seats = self.seating.step(scene)
@@ -107,7 +107,7 @@ class TeammateRun:
             self.mates.append(scene.tick, mate=seats.mate)
         return live_step(self.filter, scene, seats, scores)
 
-    def settle(self, now: int | None, rows: int) -> Labels:
+    def settle(self, now: int | None, rows: int) -> Decision:
         assert self.decoder
         decoded, mate = self.decoder.pull(now), self.mates["mate"][:rows]
         self.mates.head += rows
@@ -115,11 +115,11 @@ class TeammateRun:
         return _teams(label, decoded.probabilities, mate)._replace(forced=decoded.forced)
 
 
-def _teams(label: Ints, probabilities: Floats, mate: Ints) -> Labels:
+def _teams(label: Ints, probabilities: Floats, mate: Ints) -> Decision:
     team = merge(label, probabilities, mate)
     inside = team[mate + np.arange(len(team))[:, None]] == team[:, None]
     inside[:, 0] = np.bincount(team)[team] == 1
-    return Labels(
+    return Decision(
         team, np.minimum((probabilities * inside).sum(1), 1), np.zeros(len(team), np.bool_)
     )
 
@@ -140,12 +140,14 @@ def _choose(probabilities: Floats) -> Ints:
     return np.where(probabilities[:, 0] >= 0.5, 0, 1 + probabilities[:, 1:].argmax(1))
 
 
-def live_step(chain: rank_one.RankOneFilter, scene: Scene, seats: Seats, scores: Floats) -> Step:
+def live_step(
+    chain: rank_one.RankOneFilter, scene: Scene, seats: Seats, scores: Floats
+) -> StageOutput:
     """Its beliefs say of each pair whether it is apart or in one team."""
     probabilities = chain.step(scene.poses.subject, seats.fresh, scores)
     labels = _teams(_choose(probabilities), probabilities, seats.mate)
     together = labels.label[scene.pairs.a] == labels.label[scene.pairs.b]
-    return Step(labels, np.column_stack([~together, together]).astype(np.float64), scores)
+    return StageOutput(labels, np.column_stack([~together, together]).astype(np.float64), scores)
 
 
 @kernel

@@ -21,7 +21,7 @@ from host.recognition.teams import link
 from host.recording import Landmarks, Recording
 from host.ticks import Poses, Roster
 from host.training.adapt import fit_or_adapt
-from host.training.behaviours import fit_behaviours
+from host.training.fit_behaviours import fit_behaviours
 from host.training.fit_stage import Dataset, Examples
 from host.training.fit_teammates import fit_teammates
 from host.training.recipes import RECIPES, TEAMS_ALONE, Recipe

@@ -9,9 +9,9 @@ import edge
 from edge.bank import Bank, Onboard
 from edge.regions import MEASURES, Kalman, View
 from firmware_sim.interpreter import MicroPython
+from host.behaviours.adapting import goals
 from host.behaviours.definitions import load
 from host.behaviours.narrator import Narrator
-from host.behaviours.setting import goals
 from host.behaviours.tables import chain_table, kalman_table, onboard_settings
 from host.ticks import Poses, Roster
 

@@ -12,7 +12,7 @@ from firmware_sim.interpreter import Endless
 from firmware_sim.measure import measure
 from firmware_sim.walks import made_up_walk
 from host.behaviours import definitions
-from host.behaviours.setting import goals
+from host.behaviours.adapting import goals
 from host.behaviours.tables import onboard_settings
 from host.cues.sensing import Sensing
 from host.errors import InputError

@@ -15,9 +15,9 @@ import numpy as np
 
 from host import snapshot
 from host.live.labelling import revision, stand_in
+from host.live.labelling.consistency import bring_in_step
 from host.live.labelling.feed import BEGINNING, Feed, Rewritten, Step
 from host.live.labelling.pacing import Pacing
-from host.live.labelling.upkeep import bring_in_step
 from host.live.site import Site
 from host.live.store.history import NO_ROWS, Rows, as_rows
 from host.live.store.labels import Labels, Replaced

@@ -7,7 +7,7 @@ from host.cues.objects import behaviour_cues
 from host.cues.scene import Observer
 from host.recording import Landmark
 from host.ticks import Poses
-from host.training.behaviours import fit_chain
+from host.training.fit_behaviours import fit_chain
 from tests.support.narration import in_pieces, narrating
 
 

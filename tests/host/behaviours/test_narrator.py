@@ -6,8 +6,8 @@ import pytest
 from host import snapshot
 from host.arrays import run_starts
 from host.behaviours import plots
+from host.behaviours.adapting import goals
 from host.behaviours.definitions import load
-from host.behaviours.setting import goals
 from host.recording import Landmark
 from tests.support.narration import in_pieces, narrating, narrator_of
 

@@ -8,7 +8,7 @@ from host.cues.past import LONG_AGO, Past
 from host.cues.places import locate, require, shared_roles
 from host.cues.scales import learn_knots, scaled
 from host.cues.subjects import rank
-from host.cues.trails import MEMORY, TrailingMeans
+from host.cues.trailing_means import MEMORY, TrailingMeans
 from host.errors import InputError
 from host.recording import Landmark
 

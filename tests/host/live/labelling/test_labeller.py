@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from host.live.labelling import labeller, stand_in
-from host.live.labelling.upkeep import finish_erasing
+from host.live.labelling.consistency import finish_erasing
 from host.live.store.record import FOREVER
 from host.positions import Positions
 from host.watching import Entry

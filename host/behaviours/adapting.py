@@ -1,4 +1,4 @@
-"""Suiting a behaviours file to a recording: its object, the size of its field, and its goals."""
+"""Adapting a behaviours file to a recording: its object, the size of its field, and its goals."""
 
 import logging
 import math
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 _A_GAME = 4  # fewer players than this do not fill their field
 
 
-def suit(
+def adapt_to(
     source: PathLike | None,
     recording: Recording,
     landmarks: Landmarks | None = None,

@@ -36,9 +36,11 @@ class Chains:
 
     def __post_init__(self) -> None:
         size = len(self.start)
-        shapes = [part.shape for part in (self.transition, self.changes)]
-        if shapes != [(size, size)] * 2 or {len(self.shares), len(self.preference)} != {size}:
+        parts = self.transition, self.changes, self.start, self.shares, self.preference
+        if [part.shape for part in parts] != [(size, size)] * 2 + [(size,)] * 3:
             raise ValueError("the parts of a chain differ in size")
+        if min(self.changes.min(), self.shares.min()) <= 0 or self.steadiness < 1:
+            raise ValueError("a chain's probabilities or its steadiness are too low")
 
     @property
     def settled_steadiness(self) -> float:

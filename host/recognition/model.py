@@ -6,6 +6,7 @@ import os
 import zlib
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,14 @@ class Model:
                 raise ValueError(f"its stage '{name}' does not have {size} labels")
             if not 0 <= self.usual.get(column, 0) < size:
                 raise ValueError(f"its usual {column} is not one of its labels")
+        texts = chain(self.roles, self.objects, *self.names.values())
+        if self.spacing == 0 or not all(isinstance(text, str) for text in texts):
+            raise ValueError("its spacing must be positive, and its names text")
+        if learned := self.behaviours:
+            count, states = len(self.names["behaviour"]), learned["transitions"].shape[-1]
+            shapes = learned["transitions"].shape, learned["weights"].shape
+            if shapes != ((count, states, states), (count,)) or learned["habits"]["top_speed"] <= 0:
+                raise ValueError("what it has learned of behaviours does not fit them")
 
     @cached_property
     def deciders(self) -> dict[str, str]:
@@ -153,4 +162,9 @@ def _built(value: Any) -> Any:
             raise ValueError("it holds a number that is not finite")
         return array
     parts = {key: _built(part) for key, part in content.items()}
-    return parts if kind == "map" else _KINDS[kind](**parts)
+    if kind == "map":
+        return parts
+    for part in fields(_KINDS[kind]):
+        if part.type in (int, float) and not 0 <= parts.get(part.name, 0) < 2**31:
+            raise ValueError(f"its {part.name} is out of range")
+    return _KINDS[kind](**parts)

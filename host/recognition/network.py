@@ -39,7 +39,8 @@ class Network:
 
     def check(self, inputs: int, labels: int) -> None:
         sizes = [inputs, *(len(bias) for bias in self.biases)]
-        if [layer.shape for layer in self.weights] != list(pairwise(sizes)) or sizes[-1] != labels:
+        shapes = [part.shape for part in (*self.weights, *self.biases)]
+        if shapes != [*pairwise(sizes), *zip(sizes[1:])] or sizes[-1] != labels:
             raise ValueError("the layers of a network do not fit together")
 
     def moved(self, places: Ints, width: int) -> "Network":

@@ -93,7 +93,7 @@ def test_a_model_with_a_valid_checksum_and_bad_contents_runs_or_is_refused(tmp_p
             pass
         except Exception as error:
             faults.append(f"{place}: {error!r:.60}")
-    assert faults == []
+    assert not faults, "\n".join(faults)
 
 
 class Trap:

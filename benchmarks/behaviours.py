@@ -97,7 +97,7 @@ def main(folder: Path = Path("../shared/data/soccer")) -> None:
         narrator.follow(tick, roster, time)
         if count % SAMPLE == SAMPLE // 2:
             for peer, bank in zip(peers, narrator.banks, strict=True):
-                peer.check(count, bank.belief)
+                peer.check(count, bank.by_lane())
 
     def tick_by_tick() -> None:
         narrator = new_narrator()

@@ -80,7 +80,7 @@ def flush_rate(tree: Path, app: str, play: Phones, phones: int, fixes: int) -> t
     teamcue, port = [sys.executable, "-m", "host"], free_port()
     options = {"cwd": tree, "env": os.environ | {"PYTHONPATH": str(tree)}, "text": True}
     options |= {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         site, roster = Path(folder, "site"), Path(folder, "roster.txt")
         roster.write_text("\n".join(f"walker{phone}" for phone in range(phones)))
         subprocess.run([*teamcue, "init", site, f"--port={port}"], check=True, **options)

@@ -26,7 +26,11 @@ Rows = Iterator[tuple[str, ...]]
 
 
 def compared(name: str, old: float, new: float, unit: float = 1) -> tuple[str, ...]:
-    return name, f"{old / unit:,.3g}", f"{new / unit:,.3g}", f"{old / new:.1f}x"
+    return (
+        name,
+        *(f"{x / unit:,.{2 if unit == 1 else 0}f}" for x in (old, new)),
+        f"{old / new:.1f}x",
+    )
 
 
 def against_release(release: Path, data: Path, work: Path) -> Rows:

@@ -73,16 +73,16 @@ class Lanes:
     def instances(self, subject: int, other: int) -> Floats:
         """A lane's belief as [state, slot]: all zero if it is out of sight."""
         lane = self.keys == (subject << 32 | other + 1)
-        return np.asarray(self._by_lane()[:, lane].sum(axis=1))
+        return np.asarray(self.by_lane()[:, lane].sum(axis=1))
 
-    def _by_lane(self) -> Floats:
+    def by_lane(self) -> Floats:
         return np.reshape(self.belief, (len(self.belief), len(self.keys), self.table["slots"]))
 
     def _arrange(self, keys: Ints, places: Ints | slice, kept: Ints | slice) -> None:
         """Have these lanes, with some of the present ones at their places among them."""
         belief = np.zeros((len(self.belief), len(keys), self.table["slots"]))
         level = np.zeros(len(keys))
-        belief[:, places], level[places] = self._by_lane()[:, kept], self.level[kept]
+        belief[:, places], level[places] = self.by_lane()[:, kept], self.level[kept]
         self.keys, self.belief, self.level = keys, belief.reshape(len(belief), -1), level
 
     def _bank(self) -> Bank:

@@ -39,7 +39,8 @@ class Chains:
         parts = self.transition, self.changes, self.start, self.shares, self.preference
         if [part.shape for part in parts] != [(size, size)] * 2 + [(size,)] * 3:
             raise ValueError("the parts of a chain differ in size")
-        if min(self.changes.min(), self.shares.min()) <= 0 or self.steadiness < 1:
+        least = min(part.min() for part in (self.changes, self.shares, self.preference))
+        if least <= 0 or self.steadiness < 1:
             raise ValueError("a chain's probabilities or its steadiness are too low")
 
     @property

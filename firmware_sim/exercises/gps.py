@@ -70,9 +70,9 @@ def _errors(random: np.random.Generator, sky: Points) -> Points:
     """One receiver's error each second, for a typical error of 1."""
     seconds = len(sky)
     own = _drift(random, seconds, np.exp(random.uniform(np.log(15), np.log(240))))
-    own += np.exp(random.uniform(np.log(0.03), np.log(0.6))) * _white(random, seconds)
+    own += np.exp(random.uniform(np.log(0.03), np.log(0.6))) * white_noise(random, seconds)
     for start in random.integers(0, seconds, random.poisson(_ECHOES * seconds)):
-        own[start : start + random.integers(1, 12)] += 3 * _white(random, 1)
+        own[start : start + random.integers(1, 12)] += 3 * white_noise(random, 1)
     quality = random.uniform(0.6, 1.35)
     return float(np.sqrt(_SHARED)) * sky + float(np.sqrt(1 - _SHARED) * quality) * own
 
@@ -80,9 +80,9 @@ def _errors(random: np.random.Generator, sky: Points) -> Points:
 def _drift(random: np.random.Generator, seconds: int, memory: float) -> Points:
     """A Gauss-Markov process of unit variance along each axis."""
     fading = np.exp(-np.arange(int(5 * memory)) / memory)
-    shocks = _white(random, seconds + len(fading) - 1)
+    shocks = white_noise(random, seconds + len(fading) - 1)
     return np.asarray(np.convolve(shocks, fading / np.linalg.norm(fading), "valid"), np.complex128)
 
 
-def _white(random: np.random.Generator, count: int) -> Points:
+def white_noise(random: np.random.Generator, count: int) -> Points:
     return random.normal(size=2 * count).view(np.complex128)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.signal import lfilter
 
+from firmware_sim.exercises.gps import white_noise
 from firmware_sim.exercises.routes import Points
 from host.arrays import Flags, Floats, Ints
 from host.recording import Recording
@@ -99,7 +100,7 @@ def _fixes(
     size = device.error * np.exp(random.uniform(0.1, 0.5) * _drift(random, count, 400).real)
     own = _drift(random, count, np.exp(random.uniform(np.log(8), np.log(240))))
     white = np.exp(random.uniform(np.log(0.03), np.log(1.5)))
-    noise = (own + 0.5 * sky + white * _white(random, count)) / np.sqrt(1.25 + white**2)
+    noise = (own + 0.5 * sky + white * white_noise(random, count)) / np.sqrt(1.25 + white**2)
     place = true + size * noise
     accuracy = (size + 2 * (device.error == 0)) * random.uniform(0.8, 2.5)
     accuracy = np.maximum(accuracy, random.choice((3, 5, 10)))
@@ -118,7 +119,7 @@ def _fixes(
 
     seconds = _schedule(random, device, place)
     far = np.flatnonzero(random.random(len(seconds)) < device.jumps)
-    place[seconds[far]] += _white(random, len(far)) * 60 * (1 + random.pareto(1.5, len(far)))
+    place[seconds[far]] += white_noise(random, len(far)) * 60 * (1 + random.pareto(1.5, len(far)))
     measures = dict.fromkeys(_MEASURES, np.full(len(seconds), np.nan))
     if device.rates_fixes:
         measures["accuracy"] = accuracy[seconds]
@@ -139,7 +140,7 @@ def _fixes(
 def _coarse(random: np.random.Generator, true: Points, admitted: bool) -> tuple[Points, float]:
     """Positions that cling to the nearest of a few masts or routers, and the accuracy stated."""
     cell = random.choice((40, 65, 65, 150, 600, 2500) if admitted else (30, 40, 65))
-    origin = cell * _white(random, 1)
+    origin = cell * white_noise(random, 1)
     late = true[np.maximum(np.arange(len(true)) - random.integers(0, 15), 0)]
     return np.round((late - origin) / (1.5 * cell)) * 1.5 * cell + origin, float(cell)
 
@@ -167,10 +168,6 @@ def _schedule(random: np.random.Generator, device: Device, place: Points) -> Int
 def _drift(random: np.random.Generator, seconds: int, memory: float) -> Points:
     """A Gauss-Markov process of unit variance along each axis."""
     fading = np.exp(-1 / memory)
-    shocks = _white(random, seconds) * np.sqrt(1 - fading**2)
-    shocks[0] = _white(random, 1)[0]
+    shocks = white_noise(random, seconds) * np.sqrt(1 - fading**2)
+    shocks[0] = white_noise(random, 1)[0]
     return np.asarray(lfilter([1], [1, -fading], shocks), np.complex128)
-
-
-def _white(random: np.random.Generator, count: int) -> Points:
-    return random.normal(size=2 * count).view(np.complex128)

@@ -210,6 +210,7 @@ def test_an_sos_reaches_a_coordinator_who_has_wound_back(visit, search):
         "() => { window.beeps = 0; OscillatorNode.prototype.start = () => window.beeps++ }"
     )
     page.evaluate("() => { OscillatorNode.prototype.stop = () => {} }")
+    expect(page.locator("#names")).to_contain_text("zed")  # till then there is no past to go to
     page.locator("#axis").click(position={"x": 5, "y": 5})
     expect(page.locator("#mode")).to_have_text("Past")
     expect(page.locator("#sound")).to_have_text("Sound on")
